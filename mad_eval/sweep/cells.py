@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import product
 from math import prod
 from typing import Any
@@ -33,6 +34,32 @@ class Point:
     """Of every axis that applies to the task, as reports show them."""
     varied: str | None
     """The `vary` axis that it lies on, or `None` for a point of the grid."""
+    fixed: dict[str, str] = field(default_factory=dict)
+    """The task's own settings, which are the same at all its points."""
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A point, before its values have been put in words."""
+
+    task: str
+    grid: Sequence[Axis]
+    vary: Sequence[Axis]
+    base: Settings
+    """Of the grid's point that it is varied from."""
+    settings: Settings
+    varied: Axis | None = None
+
+    def point(self, names: _Names) -> Point:
+        values: dict[str, str] = {}
+        fixed: dict[str, str] = {}
+        for axis in (*self.grid, *self.vary):
+            # Fewer agents also means other models and roles, but only its own axis has moved.
+            settings = self.settings if axis is self.varied else self.base
+            is_fixed = axis in self.grid and axis.task != EVERY_TASK and len(axis.values) == 1
+            shown = _shown(axis.name, settings, names)
+            (fixed if is_fixed else values)[axis_name(axis.name)] = shown
+        return Point(values, self.varied and axis_name(self.varied.name), fixed)
 
 
 @dataclass(frozen=True)
@@ -78,38 +105,40 @@ def check_plan(plan: Plan) -> Settings:
     """Refuses a wrong value before any task loads, and gives the settings of the first point."""
     for axis in (*plan.grid, *plan.vary):
         for value in axis.values:
-            _resolve(_first_point(plan), {axis.name: value})
-    return _resolve(_first_point(plan), {})
+            _resolve(_first_point(plan, axis.task), {axis.name: value})
+    return _resolve(_first_point(plan, EVERY_TASK), {})
 
 
 def make_cells(
     plan: Plan, tasks: Sequence[Sequence[str]], thinks: Callable[[Agent], bool]
 ) -> list[Cell]:
     """In the order to run them. Each of `tasks` is a name, followed by its groups' names."""
-    asked = [(names[0], *point) for names in tasks for point in _points(plan, names)]
-    names = model_names((agent for *_, settings in asked for agent in settings.seats), short=True)
-    methods = plan.methods or _default_methods([settings for *_, settings in asked])
+    asked = [one for names in tasks for one in _points(plan, names)]
+    names = model_names((agent for one in asked for agent in one.settings.seats), short=True)
+    methods = plan.methods or _default_methods([one.settings for one in asked])
     # The debate goes first: it fills the batches best, and the others reuse its turns.
     methods = sorted(set(methods), key=lambda method: (method != "mad", ORDER.index(method)))
     # One panel answers every task before the next is loaded.
-    panels = list(dict.fromkeys(_models(settings) for *_, settings in asked))
-    asked.sort(key=lambda point: [_models(point[-1]) <= panel for panel in panels].index(True))
+    panels = list(dict.fromkeys(_models(one.settings) for one in asked))
+    asked.sort(key=lambda one: [_models(one.settings) <= panel for panel in panels].index(True))
 
     cells: dict[tuple[str, str, Settings], Cell] = {}
-    for task, axes, varied, settings in asked:
-        point = Point({axis_name(axis): _shown(axis, settings, names) for axis in axes}, varied)
+    for one in asked:
+        point = one.point(names)
         for method in methods:
-            if method == EQUAL_VOTE and varied:
+            if method == EQUAL_VOTE and point.varied:
                 continue
-            for own in _method_settings(method, settings, methods, thinks):
-                cell = cells.get((task, method, own), Cell(task, method, own, (), {}))
-                cells[task, method, own] = replace(cell, points=(*cell.points, point))
+            for own in _method_settings(method, one.settings, methods, thinks):
+                cell = cells.get((one.task, method, own), Cell(one.task, method, own, (), {}))
+                cells[one.task, method, own] = replace(cell, points=(*cell.points, point))
     crossed = {axis_name(axis.name) for axis in plan.grid}
     return [replace(cell, details=_details(cell, crossed, names)) for cell in cells.values()]
 
 
-def _first_point(plan: Plan) -> dict[str, Any]:
-    return _merged(plan.model_args, {axis.name: axis.values[0] for axis in plan.grid})
+def _first_point(plan: Plan, task: str) -> dict[str, Any]:
+    """For `EVERY_TASK`, all tasks' own axes count, as they may name the models."""
+    grid = (axis for axis in plan.grid if task == EVERY_TASK or axis.task in (EVERY_TASK, task))
+    return reduce(_merged, ({axis.name: axis.values[0]} for axis in grid), dict(plan.model_args))
 
 
 def _merged(arguments: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,7 +151,7 @@ def _resolve(arguments: Mapping[str, Any], changes: Mapping[str, Any]) -> Settin
     return as_asked("mad_hetero", _merged(arguments, changes))
 
 
-def _points(plan: Plan, names: Sequence[str]) -> Iterator[tuple[list[str], str | None, Settings]]:
+def _points(plan: Plan, names: Sequence[str]) -> Iterator[_Asked]:
     def here(axes: Sequence[Axis]) -> list[Axis]:
         return [axis for axis in axes if axis.task in (EVERY_TASK, *names)]
 
@@ -136,10 +165,12 @@ def _points(plan: Plan, names: Sequence[str]) -> Iterator[tuple[list[str], str |
         raise MadError(f"the grid has {size:,} points, and the most is {MOST_POINTS:,}: use --vary")
     for values in product(*(axis.values for axis in grid)):
         base = _merged(plan.model_args, dict(zip(axes, values, strict=False)))
-        yield axes, None, _resolve(base, {"seed": 0})
+        settings = _resolve(base, {"seed": 0})
+        yield (on_grid := _Asked(names[0], grid, vary, settings, settings))
         for axis in vary:
             for value in axis.values:
-                yield axes, axis_name(axis.name), _resolve(base, {axis.name: value, "seed": 0})
+                settings = _resolve(base, {axis.name: value, "seed": 0})
+                yield replace(on_grid, settings=settings, varied=axis)
 
 
 def _models(settings: Settings) -> frozenset[tuple[object, ...]]:

@@ -14,7 +14,7 @@ from mad_eval.export.harness_results import harness_results
 from mad_eval.export.naming import model_names, panel_text
 from mad_eval.export.scorecard import Scorecard
 from mad_eval.store import Store
-from mad_eval.sweep.cells import ORDER, Cell
+from mad_eval.sweep.cells import ORDER, Cell, details_text
 from mad_eval.sweep.curves import Curve, Line, curves
 from mad_eval.sweep.journal import Journal
 from mad_eval.sweep.plan import EQUAL_VOTE, MEMBERS
@@ -118,14 +118,16 @@ class _Scorer:
                 standings.setdefault(section.name, []).extend(section.standings)
         first = next(iter(self._runs.values()))[0].row.id
         entries = Scorecard.read(harness_results(self._store, first)).entries
+        fixed = details_text(next(iter(self.cells.values())).points[0].fixed)
         for name, section in sections.items():
+            caveats = [c for entry in entries if entry.task == name for c in entry.caveats]
             lines = [Line(self.cells[standing.label], standing) for standing in standings[name]]
             yield TaskResults(
                 *(name, section.metric, section.filter, section.higher_is_better),
                 bounded=all(0 <= line.standing.score.value <= 1 for line in lines)
                 and section.bounded,
                 questions=section.questions,
-                caveats=tuple(c for entry in entries if entry.task == name for c in entry.caveats),
+                caveats=(*caveats, f"with {fixed}") if fixed else tuple(caveats),
                 lines=tuple(lines),
                 routes=tuple(self._routes(name)),
                 curves=tuple(curves(name, lines, self._runs)),

@@ -73,6 +73,16 @@ def test_vary_changes_one_thing_at_a_time_on_its_own_task():
     assert sum(cell.method == "equal_vote" for cell in found) == 2
 
 
+def test_a_tasks_own_panel_is_checked_against_its_own_roles_and_named_in_no_label():
+    grid = [Axis("agents", ["a+b+c"], "u"), Axis("agents", ["b+c"], "t")]
+    vary = [Axis("roles", ["solver+critic+verifier"], "u")]
+    found = cells(tasks=[["t"], ["u"]], methods=["mad"], grid=grid, vary=vary)
+    assert sorted((cell.task, cell.label, len(cell.settings.agents)) for cell in found) == [
+        *(("t", "Debate", 2), ("u", "Debate", 3)),
+        ("u", "Debate (roles=solver+critic+verifier)", 3),
+    ]
+
+
 def test_one_model_answers_every_task_before_the_next():
     found = cells({"panel": "tiny"}, [["t"], ["u"]], grid=[Axis("pretrained", ["a", "b"])])
     leads = [cell.settings.agents[0].model for cell in found]

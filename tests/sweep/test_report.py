@@ -142,3 +142,26 @@ def test_the_command_prints_in_80_columns_or_as_json(command, store_path):
 def test_a_mistake_is_one_line(command, text, message):
     [line] = command(text).splitlines()
     assert message in line and "secret" not in line
+
+
+def test_a_tasks_own_setting_is_said_in_its_note():
+    results = run(
+        models(),
+        tasks=["sums", "shuffled"],
+        methods=["mad"],
+        grid=[Axis("agents", ["b+c"], "sums")],
+    )
+    page = (results.folder / "report.md").read_text()
+    assert "| Debate | " in page and "Debate (" not in page
+    assert {task.name: "with b+c" in task.caveats for task in results.tasks} == {
+        "sums": True,
+        "shuffled": False,
+    }
+
+
+def test_fewer_agents_stay_on_the_curve_of_their_panel():
+    axes = {"grid": [Axis("agents", ["a+b", "c+b"])], "vary": [Axis("n_agents", [1, 3])]}
+    [task] = run(models(), methods=["mad"], **axes).tasks
+    curves = [list(curve.scores) for curve in task.curves if curve.axis == "n_agents"]
+    assert curves == [["1", "2", "3"]] * 2
+    assert len(task.variations) == 4
