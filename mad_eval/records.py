@@ -23,6 +23,11 @@ PROBE_KINDS = ("snap", "stated", "resample")
 """Turns that a gate takes to test the lead's first answer."""
 
 
+def is_cut_off(kind: TurnKind, truncated: bool) -> bool:
+    """A short turn is meant to end at its limit."""
+    return bool(truncated) and kind not in SHORT_KINDS
+
+
 def digest(*parts: object) -> str:
     """A hash of JSON-like values that is the same in every process."""
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()

@@ -15,6 +15,7 @@ Plotter = Callable[[Axes], None]
 
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#888888")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
+RED, BLUE, GREEN, ORANGE, PINK, SKY, GREY = COLOURS
 _SETTINGS: Any = {
     "font.size": 9,
     "axes.titlesize": 10,

@@ -3,11 +3,15 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, chop_cells, set_cell_size
+
+if TYPE_CHECKING:
+    from mad_eval.analysis.intervals import Estimate
 
 WIDTH = 80
 
@@ -53,6 +57,15 @@ def score_text(value: float | None, signed: bool = False, unit_scale: bool = Tru
     return f"{value:{'+' if signed else ''}z.{places}f}"
 
 
+def with_interval(found: "Estimate | None", show: Callable[[float], str]) -> str:
+    """`69.3 [61.3, 76.6]`"""
+    if found is None:
+        return "-"
+    if found.low is None or found.high is None:
+        return show(found.value)
+    return f"{show(found.value)} [{show(found.low)}, {show(found.high)}]"
+
+
 def percent(value: float | None) -> str:
     """Never rounds a part to all or nothing."""
     if value is None:
@@ -88,8 +101,12 @@ def short_model(model: str) -> str:
 
 def panel_text(models: Iterable[str]) -> str:
     """`2 × A + B`, without the models' makers or folders."""
+    return copies_text(models, short_model)
+
+
+def copies_text(models: Iterable[str], name: Callable[[str], str] = str) -> str:
     return " + ".join(
-        f"{count} × {short_model(model)}" if count > 1 else short_model(model)
+        f"{count} × {name(model)}" if count > 1 else name(model)
         for model, count in Counter(models).items()
     )
 

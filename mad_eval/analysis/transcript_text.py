@@ -15,10 +15,10 @@ from mad_eval.analysis.text import (
     terminal_safe,
 )
 from mad_eval.analysis.transcripts import Speech, Transcript
-from mad_eval.records import TurnKind
+from mad_eval.records import TurnKind, is_cut_off
 
 _ANSWER_WIDTH = 60
-_KINDS = {
+KINDS = {
     "forced": "asked to choose",
     "summary": "summarising its peers",
     "judge": "as judge",
@@ -30,7 +30,7 @@ _KINDS = {
 
 
 def speaker_text(seat: int, model: str, kind: TurnKind = "answer") -> str:
-    doing = f", {_KINDS[kind]}" if kind in _KINDS else ""
+    doing = f", {KINDS[kind]}" if kind in KINDS else ""
     return one_line(f"Agent {seat + 1} ({short_model(model)}){doing}")
 
 
@@ -52,7 +52,8 @@ def speech_facts(found: Transcript, speech: Speech) -> list[str]:
         facts.append("right by our reader")
     if turn.confidence is not None:
         facts.append(f"confidence {turn.confidence:.2f}")
-    facts += ["truncated"] * turn.truncated + ["prompt shortened"] * turn.shortened
+    facts += ["truncated"] * is_cut_off(turn.kind, turn.truncated)
+    facts += ["prompt shortened"] * turn.shortened
     return list(filter(None, facts))
 
 

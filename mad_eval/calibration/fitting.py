@@ -54,7 +54,8 @@ def fit(cases: Cases, gate: str, budget: float) -> Fit:
     debates = [debated(case, weights, cases.settings.rounds) for case in held]
     whole = Outcomes.of((c.debate.score, c.debate.charges) for c in held if c.debate).costs.mean()
     # A probe may alone cost more than the budget.
-    for probing in (True, False):
+    can_do_without = gate == "fitted" and _is_stored(cases.listed, "mean_prob")
+    for probing in (True, False) if can_do_without else (True,):
         combination = combine(cases.listed, probing) if gate == "fitted" else None
         gating = Gating(
             held, gates.fitted(combination) if combination else SIGNAL_GATES[gate], debates
@@ -63,8 +64,6 @@ def fit(cases: Cases, gate: str, budget: float) -> Fit:
             threshold = _short(threshold, gating)
             spent = float(gating.at(threshold).costs.mean() / whole)
             return Fit(gate, combination, threshold, weights, gating.share(threshold), spent)
-        if not _is_stored(cases.listed, "mean_prob"):
-            break
     least = gating.passed.costs.mean() / whole
     raise MadError(
         f"--budget {budget:g}: the lead and gate {gate} cost {least:.2f} of the debate with no "

@@ -4,7 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from mad_eval.analysis.intervals import Estimate
 from mad_eval.analysis.loaded import UNITS
-from mad_eval.analysis.text import counted, panel_text, paragraph, percent, quantity, table
+from mad_eval.analysis.text import (
+    counted,
+    panel_text,
+    paragraph,
+    percent,
+    quantity,
+    table,
+    with_interval,
+)
 from mad_eval.calibration.gate_lines import GateLine
 from mad_eval.calibration.panels import Ranked
 from mad_eval.calibration.report import Calibration, Section
@@ -50,7 +58,7 @@ def _section(section: Section, unit: str) -> Iterator[str]:
 
 def _gate(line: GateLine, section: Section) -> Sequence[str]:
     count = f" ({line.questions:,})" if line.questions < section.questions else ""
-    areas = (_interval(line.auroc, 1, ".2f"), _interval(line.gain, 1, "+z.2f"))
+    areas = with_interval(line.auroc, "{:.2f}".format), with_interval(line.gain, "{:+z.2f}".format)
     error, passes = f"{line.calibration_error:.2f}", percent(line.passes)
     return line.name + count, *areas, error, passes, f"{line.cost:.1f}"
 
@@ -82,16 +90,7 @@ def _ranked(one: Ranked) -> Sequence[str]:
 def _score(score: Estimate | None, sign: str = "") -> str:
     """In points, if it is a share."""
     is_share = score and max(abs(end or 0) for end in (score.value, score.low, score.high)) <= 1
-    return _interval(score, 100 if is_share else 1, f"{sign}z.1f")
-
-
-def _interval(found: Estimate | None, scale: float, form: str) -> str:
-    if found is None:
-        return "-"
-    value = f"{scale * found.value:{form}}"
-    if found.low is None or found.high is None:
-        return value
-    return f"{value} [{scale * found.low:{form}}, {scale * found.high:{form}}]"
+    return with_interval(score, lambda value: f"{value * (100 if is_share else 1):{sign}z.1f}")
 
 
 def _fit(found: Calibration) -> str:

@@ -48,7 +48,7 @@ class Ways:
         better = max if cases[0].task.higher_is_better else min
         self._better = better(self._lead, self._whole, key=lambda way: way.scores.mean())
         by_lead = settings.model_copy(update={"decide": "lead"}).votes
-        self._usual = self._debates([weight or 0 for weight in by_lead])
+        self._usual = self._debates([weight or 0 for weight in by_lead[: len(settings.agents)]])
         self._pool = min(len(case.firsts) for case in cases)
 
     def all(self, fitted: Fit | None) -> Iterator[Way]:

@@ -21,7 +21,7 @@ from mad_eval.analysis.transcript_text import (
     verdict_text,
 )
 from mad_eval.analysis.transcripts import Transcript
-from mad_eval.records import Question, Turn
+from mad_eval.records import Question, Turn, is_cut_off
 from mad_eval.running.scheduler import Watcher
 
 MOST_COLUMNS = 4
@@ -109,7 +109,7 @@ class Replies(Watcher):
         self._writing.pop((turn.seat, turn.round), None)
         who = speaker_text(turn.seat, self._models[turn.seat], turn.kind)
         facts = [f"answer {one_line(turn.answer, 30)}"] if turn.answer is not None else []
-        facts += ["truncated"] * turn.reply.truncated
+        facts += ["truncated"] * is_cut_off(turn.kind, turn.reply.truncated)
         self._print(paragraph(", ".join([f"Round {turn.round}: {who}", *facts])), "bold")
         self._print(f"{quoted(turn.text)}\n")
 

@@ -132,7 +132,8 @@ def _fit_method(settings: Settings) -> Settings:
 
 
 def _check_stop(settings: Settings) -> Settings:
-    if settings.stop == "decided" and (settings.decide == "judge" or None in settings.votes):
+    votes = settings.votes[: len(settings.agents)]
+    if settings.stop == "decided" and (settings.decide == "judge" or None in votes):
         raise MadError(
             "stop=decided needs each agent's vote to be known beforehand, so it cannot go with "
             f"decide={settings.decide}"

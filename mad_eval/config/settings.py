@@ -88,18 +88,23 @@ class Settings(Rules, RunOptions):
     @property
     def twin(self) -> int | None:
         """The first other seat that holds a copy of the lead."""
-        lead, *others = (agent.model_copy(update={"weight": None}) for agent in self.agents)
+        lead, *others = ({**vars(agent), "weight": None} for agent in self.agents)
         return others.index(lead) + 1 if lead in others else None
+
+    @property
+    def borrowed(self) -> dict[str, int | None]:
+        """The probes that are just a seat's first answer, and their seats."""
+        return {"resample": self.twin, "agreement": 1}
 
     @property
     def votes(self) -> list[float | None]:
         """Each seat's weight under `decide`. `None` stands for a turn's own confidence."""
-        agents = self.agents
+        seats = self.seats
         if self.decide == "weighted":
-            return [agent.weight for agent in agents]
+            return [agent.weight for agent in seats]
         # All the other models together weigh less than one copy of the lead.
-        others = 1 / len(agents) if self.decide == "lead" else 1
-        return [1 if agent.source == agents[0].source else others for agent in agents]
+        others = 1 / len(seats) if self.decide == "lead" else 1
+        return [1 if agent.source == seats[0].source else others for agent in seats]
 
     @classmethod
     def saved(cls, saved: Mapping[str, Any]) -> Self:

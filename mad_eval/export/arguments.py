@@ -38,14 +38,15 @@ def arguments_of(settings: Settings) -> dict[str, Any]:
 
 def argument_text(arguments: Mapping[str, Any]) -> str:
     """A value for `--model_args`: `a=1,b=2` where that is safe, and JSON otherwise."""
-    text = ",".join(
-        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
-        for name, value in arguments.items()
-    )
+    text = ",".join(assignment(name, value) for name, value in arguments.items())
     # The harness would read a revision of `12e4` as a number.
     with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
         plain = _PLAIN.fullmatch(text) and key_val_to_dict(text) == arguments
     return text if plain else json.dumps(arguments, ensure_ascii=False)
+
+
+def assignment(name: str, value: object) -> str:
+    return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
 
 
 def _entry(seat: dict[str, Any], shared: Mapping[str, Any]) -> str | dict[str, Any]:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from mad_eval.analysis.text import copies_text
 from mad_eval.config import Agent, Rules, Settings
-from mad_eval.export.arguments import arguments_of
+from mad_eval.export.arguments import arguments_of, assignment
 from mad_eval.export.privacy import last_name
 
 METHOD_NAMES = {
@@ -35,8 +36,7 @@ def model_names(agents: Iterable[Agent], short: bool = False) -> dict[tuple[obje
 
 def panel_text(agents: Sequence[Agent], names: dict[tuple[object, ...], str]) -> str:
     """`2 × a + b`, the lead first."""
-    copies = Counter(names[agent.source] for agent in agents)
-    return " + ".join(f"{count} × {name}" if count > 1 else name for name, count in copies.items())
+    return copies_text(names[agent.source] for agent in agents)
 
 
 def system_text(settings: Settings) -> str:
@@ -48,7 +48,7 @@ def system_text(settings: Settings) -> str:
     if settings.judge:
         details.append(f"judge {names[settings.judge.source]}")
     details += [
-        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        assignment(name, value)
         for name, value in arguments_of(settings).items()
         if name in _NAMED and (name, value) != ("chat", True)
     ]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from mad_eval.analysis.loaded import is_number
+from mad_eval.analysis.metrics import precedence
 from mad_eval.config import Settings
 from mad_eval.export.naming import model_names, system_text
 from mad_eval.export.privacy import public_name, public_settings
@@ -148,8 +149,7 @@ def _metrics(results: Mapping[str, Any], task: str) -> tuple[Metric, ...]:
             metrics.append(
                 Metric(name, filter, value, error if is_number(error) else None, upwards)
             )
-    order = {name: place for place, name in enumerate(directions)}
-    metrics.sort(key=lambda m: (order.get(m.name, len(order)), "flexible" not in m.filter))
+    metrics.sort(key=lambda metric: precedence(metric.name, metric.filter, directions))
     return tuple(metrics)
 
 

@@ -37,7 +37,7 @@ _PROBES: dict[str, Callable[[Panel, Turn], Awaitable[list[Turn]]]] = {
 
 async def take(panel: Panel, names: Iterable[str]) -> None:
     """Add to `panel.probes` those that it lacks."""
-    [lead] = await panel.answer([0])
     for name in names:
         if name not in panel.probes:
+            [lead] = await panel.answer([0])
             panel.probes[name] = await _PROBES[name](panel, lead)

@@ -13,6 +13,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.utils import handle_non_serializable
 from more_itertools import chunked
 
+from mad_eval.analysis.metrics import precedence
 from mad_eval.harness.questions import Document, likelihoods
 from mad_eval.records import Question, digest
 from mad_eval.store import DebateId, Store, TurnRow, lifecycle
@@ -117,14 +118,11 @@ class TaskScorer:
         }
 
     def _choose_headline(self, metrics: dict[str, Any]) -> None:
-        """The task's first metric that is one number a question, by its most lenient filter."""
+        """Among the metrics that are one number a question."""
         directions = self._task.higher_is_better()
-        order = {metric: place for place, metric in enumerate(directions)}
         names = [name.split(",", 1) for name, value in metrics.items() if _is_number(value)]
         if names:
-            metric, filter = min(
-                names, key=lambda n: (order.get(n[0], len(order)), "flexible" not in n[1])
-            )
+            metric, filter = min(names, key=lambda name: precedence(name[0], name[1], directions))
             self._headline = f"{metric},{filter}"
             upwards = directions.get(metric) is not False
             lifecycle.save_headline(self._store, self._run, self._name, metric, filter, upwards)

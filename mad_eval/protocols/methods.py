@@ -6,7 +6,6 @@ from functools import partial
 
 from mad_eval.config import Rules
 from mad_eval.protocols.panel import Panel
-from mad_eval.protocols.voting import votes_to_settle
 from mad_eval.records import Turn, Verdict
 
 Protocol = Callable[[Panel, Rules], Awaitable[Verdict]]
@@ -58,12 +57,10 @@ async def gated(panel: Panel, rules: Rules) -> Verdict:
 
 async def _last_round(panel: Panel, rules: Rules, speak: Round) -> list[Turn]:
     """Everyone speaks; or under `stop=decided`, only until the rest cannot change the vote."""
-    reader = panel.question.reader
-    weights = [weight for weight in panel.settings.votes if weight is not None]
     if rules.stop != "decided":
         return await speak(panel.seats)
     turns: list[Turn] = []
-    while needed := votes_to_settle(turns, weights, reader):
+    while needed := panel.votes_to_settle(turns):
         turns += await speak(panel.seats[len(turns) :][:needed])
     return turns
 

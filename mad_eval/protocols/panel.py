@@ -103,6 +103,11 @@ class Panel:
     def unanimous(self, turns: Sequence[Turn]) -> bool:
         return voting.unanimous(turns, self.question.reader)
 
+    def votes_to_settle(self, turns: Sequence[Turn]) -> int:
+        """How many more seats must speak, after the first few, before the vote can be settled."""
+        weights = [self._votes[seat] or 0 for seat in self.seats]
+        return voting.votes_to_settle(turns, weights, self.question.reader)
+
     async def decide(self, turns: Sequence[Turn]) -> Verdict:
         """The verdict on `turns` by the run's `decide` setting."""
         if self.settings.decide == "judge":

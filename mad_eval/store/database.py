@@ -21,6 +21,13 @@ def store_path(given: str | Path | None = None) -> Path:
     return Path(given or os.environ.get("MAD_STORE") or "mad_runs/runs.db").expanduser().resolve()
 
 
+def check_format(found: object, source: str | Path) -> None:
+    if found != FORMAT:
+        raise MadError(
+            f"{source} has store format {found} and this release reads {FORMAT}: upgrade mad-eval"
+        )
+
+
 class Database:
     """Uses the rollback journal, since WAL needs shared memory that NFS does not give."""
 
@@ -67,11 +74,7 @@ class Database:
         if self.read("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise MadError(f"{self.path} is another program's database: choose another store")
         [(found,)] = self.read("PRAGMA user_version")
-        if found != FORMAT:
-            raise MadError(
-                f"{self.path} has store format {found} and this release reads {FORMAT}: "
-                "upgrade mad-eval"
-            )
+        check_format(found, self.path)
 
     def _is_empty(self) -> bool:
         return not self.read("SELECT 1 FROM sqlite_master LIMIT 1")

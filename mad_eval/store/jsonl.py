@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from mad_eval.config import Settings
 from mad_eval.errors import MadError
-from mad_eval.store.database import FORMAT
+from mad_eval.store.database import FORMAT, check_format
 from mad_eval.store.removal import RUN_TABLES
 from mad_eval.store.store import Store
 from mad_eval.store.transfer import SHARED_TABLES, Column, Copied, Row, add_rows, columns, rows_of
@@ -70,11 +70,7 @@ def _rows(store: Store, lines: Iterable[bytes], source: str) -> Iterator[Row]:
             if not isinstance(record, dict):
                 raise ValueError("need an object")
             if "mad_eval_store" in record:
-                if (found := record["mad_eval_store"]) != FORMAT:
-                    raise MadError(
-                        f"{source} has store format {found} and this release reads {FORMAT}: "
-                        "upgrade mad-eval"
-                    )
+                check_format(record["mad_eval_store"], source)
                 begun = True
             elif not begun:
                 break

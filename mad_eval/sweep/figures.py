@@ -11,23 +11,23 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 
 from mad_eval.analysis.intervals import Estimate
 from mad_eval.analysis.loaded import UNITS, cost_unit
-from mad_eval.analysis.plots import draw
+from mad_eval.analysis.plots import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, draw
 from mad_eval.analysis.text import one_line
 from mad_eval.sweep.cells import LABELS, details_text
 from mad_eval.sweep.curves import POOL, Curve, numbers, pareto_front
 from mad_eval.sweep.plan import EQUAL_VOTE, MEMBERS
 from mad_eval.sweep.results import TaskResults
 
-# The colours are Okabe and Ito's, and each has a marker, so that they also print in grey.
+# Each has a marker of its own, so that they also print in grey.
 _STYLES = {
     "mad_single": ("#000000", "o"),
-    MEMBERS: ("#888888", "v"),
-    "mad_reflect": ("#E69F00", "^"),
-    "mad_majority": ("#56B4E9", "s"),
-    EQUAL_VOTE: ("#0072B2", "P"),
-    POOL: ("#009E73", "."),
-    "mad": ("#D55E00", "D"),
-    "mad_down": ("#CC79A7", "X"),
+    MEMBERS: (GREY, "v"),
+    "mad_reflect": (ORANGE, "^"),
+    "mad_majority": (SKY, "s"),
+    EQUAL_VOTE: (BLUE, "P"),
+    POOL: (GREEN, "."),
+    "mad": (RED, "D"),
+    "mad_down": (PINK, "X"),
     "mad_hetero": ("#AA3377", "p"),
 }
 _DASHES = ("-", "--", ":", "-.")

@@ -6,7 +6,15 @@ from mad_eval.analysis.comparison import Difference
 from mad_eval.analysis.intervals import Estimate
 from mad_eval.analysis.loaded import UNITS, cost_unit
 from mad_eval.analysis.summary_text import heading
-from mad_eval.analysis.text import counted, dollars_text, p_text, percent, quantity, score_text
+from mad_eval.analysis.text import (
+    counted,
+    dollars_text,
+    p_text,
+    percent,
+    quantity,
+    score_text,
+    with_interval,
+)
 from mad_eval.export.table import Table
 from mad_eval.sweep.curves import POOL, Line
 from mad_eval.sweep.plan import EQUAL_VOTE
@@ -131,7 +139,7 @@ def _task_row(task: TaskResults, line: Line) -> dict[str, str]:
         "Method": standing.label,
         "Agents": str(len(line.cell.settings.agents)),
         "Score": _score(task, standing.score.value),
-        "95% interval": _interval(task, standing.score, " to ") or "-",
+        "95% interval": _interval(task, standing.score),
         "SD": _score(task, standing.spread),
         "By our reader": "-" if standing.reader_score is None else f"{standing.reader_score:.1%}",
         "Calls": f"{standing.calls:.1f}",
@@ -172,13 +180,10 @@ def _score(task: TaskResults, value: float | None, signed: bool = False) -> str:
     return score_text(value, signed, unit_scale=False)
 
 
-def _interval(task: TaskResults, score: Estimate, gap: str, signed: bool = False) -> str:
+def _interval(task: TaskResults, score: Estimate) -> str:
     ends = (score.low, score.high)
-    return "" if None in ends else gap.join(_score(task, end, signed) for end in ends)
+    return "-" if None in ends else " to ".join(_score(task, end) for end in ends)
 
 
 def _with_interval(task: TaskResults, score: Estimate | None, signed: bool = False) -> str:
-    if score is None:
-        return "-"
-    interval = _interval(task, score, ", ", signed)
-    return _score(task, score.value, signed) + (f" [{interval}]" if interval else "")
+    return with_interval(score, lambda value: _score(task, value, signed))

@@ -2,6 +2,8 @@ import pytest
 
 from mad_eval.analysis.summary import summarize
 from mad_eval.analysis.summary_text import summary_text
+from mad_eval.analysis.transcript_text import transcript_text
+from mad_eval.analysis.transcripts import transcript
 from mad_eval.config import resolve
 from mad_eval.errors import MadError
 from tests.scripted import Said, Scripted, evaluate, sums
@@ -90,6 +92,15 @@ def test_snap_answers_continue_the_reply_from_its_start_and_its_middle():
     outcome = evaluate("mad_hetero", panel, gate="snap", threshold=0.4)
     assert (outcome.debates[0].gate_value, outcome.totals["calls"]) == (0.5, 3)
     assert not any("####" in request.prompt.prefill for request in panel.requests)
+
+
+def test_a_short_probe_that_ends_at_its_limit_is_not_shown_as_truncated():
+    def lead(request):
+        return Said("#### 7", truncated=bool(request.prompt.prefill))
+
+    outcome = evaluate("mad_hetero", Scripted(a=lead, b="#### 2"), gate="snap")
+    assert any(turn.truncated for turn in outcome.turns)
+    assert "truncated" not in transcript_text(transcript(outcome.store, outcome.debates[0].id))
 
 
 def test_probes_are_charged_once_and_change_no_verdict():

@@ -36,6 +36,25 @@ def test_own_gate_is_charged_for_what_it_asks():
     assert (outcome.debates[0].route, outcome.totals["calls"]) == ("gated", 2)
 
 
+def test_a_judge_may_vote_too():
+    Path("all.py").write_text("async def f(p, rules): return p.vote(await p.answer([0, 1, 2]))")
+    panel = Scripted(a="#### 1", b="#### 7", j="#### 7")
+    outcome = evaluate("mad", panel, agents="a+b", judge="j", protocol="all.py:f")
+    assert outcome.debates[0].answer == "7"
+
+
+def test_a_gate_without_probes_takes_no_turn():
+    Path("second.py").write_text(
+        "async def f(panel, rules):\n"
+        "    [turn] = await panel.answer([1])\n"
+        "    await panel.gate(turn)\n"
+        "    return panel.vote([turn])"
+    )
+    panel = Scripted(a="#### 1", b="#### 7")
+    outcome = evaluate("mad_hetero", panel, gate="mean_prob", protocol="second.py:f")
+    assert [turn.seat for turn in outcome.turns] == [1]
+
+
 def test_own_reader_as_a_class():
     panel = Scripted(a="Verdict: GUILTY", b="Verdict: innocent", c="verdict: guilty.")
     outcome = evaluate("mad", panel, reader="./verdicts.py:VerdictReader")

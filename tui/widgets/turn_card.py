@@ -13,23 +13,15 @@ from textual.widgets import Static
 from mad_eval.analysis.loaded import is_right
 from mad_eval.analysis.text import counted, one_line
 from mad_eval.analysis.tokens import Token
+from mad_eval.analysis.transcript_text import KINDS
 from mad_eval.analysis.transcripts import Speech
-from mad_eval.records import PROBE_KINDS, Prompt
+from mad_eval.records import PROBE_KINDS, Prompt, is_cut_off
 from mad_eval.tui.widgets.tokens import coloured
 from mad_eval.tui.wording import CAUTION, bar, judgement, line, lines, marked, muted, text
 
 LONGEST = 20_000
 """Characters of a reply or its thinking that a card shows, since laying out more stalls keys."""
 VERDICT = line("★ verdict", "bold $text-warning")
-_SERVICES = {
-    "forced": "Asked to name an option",
-    "summary": "Its summary of the others",
-    "judge": "As judge",
-    "aside": "Aside",
-    "resample": "Asked again, for the gate",
-    "snap": "Stopped for its answer",
-    "stated": "Asked how sure it is",
-}
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,8 @@ class TurnCard(VerticalScroll, inherit_bindings=False):
 def _turn(speech: Speech, look: Look) -> Content:
     turn = speech.turn
     head = _standing(speech, look) if turn.kind == "answer" else [_service(speech)]
-    flags = {"truncated": turn.truncated, "forced": turn.forced, "shortened": turn.shortened}
+    cut_off = is_cut_off(turn.kind, turn.truncated)
+    flags = {"truncated": cut_off, "forced": turn.forced, "shortened": turn.shortened}
     if raised := [name for name, is_set in flags.items() if is_set]:
         head.append(line(f"! {', '.join(raised)}", CAUTION))
     if speech.thinking:
@@ -94,7 +87,7 @@ def _turn(speech: Speech, look: Look) -> Content:
 def _service(speech: Speech) -> Content:
     turn = speech.turn
     said = f": {one_line(turn.answer, 24)}" if turn.answer and turn.kind in PROBE_KINDS else ""
-    return line(_SERVICES.get(turn.kind, turn.kind) + said, "bold $text-muted")
+    return line(KINDS.get(turn.kind, turn.kind).capitalize() + said, "bold $text-muted")
 
 
 def _standing(speech: Speech, look: Look) -> list[Content]:
