@@ -39,7 +39,8 @@ def matrix_rate(dtype: str) -> float:
     from mad_eval.backends.local.cpu.linear import linear
 
     kind = getattr(torch, dtype)
-    layer = linear(torch.nn.Linear(2048, 2048, bias=False, dtype=kind).requires_grad_(False))
+    weights = torch.nn.Linear(2048, 2048, bias=False, dtype=kind).requires_grad_(False)
+    layer = linear(weights, int8=False)
     rows = torch.randn(512, 2048, dtype=kind)
     times = []
     for _ in range(200):
