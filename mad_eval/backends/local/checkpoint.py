@@ -80,6 +80,7 @@ class Checkpoint:
                     copy.deepcopy(self.config), trust_remote_code=trust_remote_code
                 )
             self.parameters: int = outline.num_parameters()
+            self.matrices = {tuple(p.shape) for p in outline.parameters() if p.ndim > 1}
             self.has_own_code = not type(outline).__module__.startswith("transformers.models.")
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
                 self._source, **self._options

@@ -33,15 +33,20 @@ def choose_device(name: str, spare: Callable[[torch.device], int]) -> torch.devi
     return devices[name]
 
 
-def choose_dtype(name: str, device: torch.device) -> torch.dtype:
-    """`auto` is the fastest type that the device does natively."""
+def choose_dtype(name: str, device: torch.device, by_kernels: bool = False) -> torch.dtype:
+    """`auto` is the fastest type that loses nothing against bfloat16.
+
+    `by_kernels` says that a CPU's own kernels would do all the model's products. On AVX2 they do
+    bfloat16 faster than float32, and torch does it far slower.
+    """
     if name == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
         raise MadError("dtype=int8 runs only on a CPU with AVX2: use dtype=auto")
     if name != "auto":
         return getattr(torch, name)
     if device.type == "cpu":
-        native = torch.cpu.get_capabilities().get("avx512_bf16")
-        return torch.bfloat16 if native else torch.float32
+        has = torch.cpu.get_capabilities()
+        is_quick = has.get("avx512_bf16") or (by_kernels and has.get("avx2"))
+        return torch.bfloat16 if is_quick else torch.float32
     if device.type == "cuda" and torch.cuda.get_device_capability(device) < (8, 0):
         return torch.float16
     return torch.bfloat16

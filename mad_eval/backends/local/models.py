@@ -6,10 +6,12 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from mad_eval.backends.backend import Backend, ModelInfo
+from mad_eval.backends.local import cpu
 from mad_eval.backends.local.chat import Chat
 from mad_eval.backends.local.checkpoint import Checkpoint, identify
 from mad_eval.backends.local.hardware import choose_device, choose_dtype
 from mad_eval.backends.local.memory import Memory
+from mad_eval.backends.local.plain import obstacle
 from mad_eval.backends.local.resident import Resident
 from mad_eval.backends.local.sequence import Limits, Sequence
 from mad_eval.backends.local.worker import Worker
@@ -55,10 +57,11 @@ class LocalModels:
         identity = identify(agent.model, agent.revision)
         asked = (identity, agent.trust_remote_code, agent.dtype, agent.device)
         if asked not in self._residents:
-            dtype = choose_dtype(agent.dtype, device)
+            checkpoint = Checkpoint(agent.model, identity, agent.trust_remote_code)
+            by_kernels = not obstacle(checkpoint) and all(map(cpu.multiplies, checkpoint.matrices))
+            dtype = choose_dtype(agent.dtype, device, by_kernels)
             resolved = (identity, agent.trust_remote_code, dtype, device)
             if resolved not in self._residents:
-                checkpoint = Checkpoint(agent.model, identity, agent.trust_remote_code)
                 resident = Resident(checkpoint, dtype, device)
                 resident.context = agent.context or checkpoint.context
                 self._memory.admit(resident)

@@ -162,6 +162,25 @@ def test_a_limit_on_an_enclosing_cgroup_counts(tmp_path, line, folder, limit, us
     assert list(hardware.cgroup_headroom(tmp_path)) == [700]
 
 
+@pytest.mark.parametrize(
+    ("features", "kind", "settings", "dtype"),
+    [
+        (["avx2"], "llama", {"num_key_value_heads": 4}, "bfloat16"),
+        (["avx2"], "llama", {"num_key_value_heads": 4, "intermediate_size": 100}, "float32"),
+        (["avx2"], "mixtral", {"num_key_value_heads": 4}, "float32"),
+        (["avx2"], "gpt2", {}, "float32"),
+        (["avx2", "avx512_bf16"], "gpt2", {}, "bfloat16"),
+        ([], "llama", {"num_key_value_heads": 4}, "float32"),
+    ],
+)
+def test_a_cpu_takes_bfloat16_only_where_that_is_quicker(
+    get, tmp_path, monkeypatch, features, kind, settings, dtype
+):
+    folder = tiny.save(tmp_path, kind, **settings)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(features, True))
+    assert get(folder, dtype="auto").info.dtype == dtype
+
+
 def test_launched_processes_take_their_own_gpu_and_share_memory(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
     monkeypatch.setattr(hardware, "cgroup_headroom", lambda root: [800])

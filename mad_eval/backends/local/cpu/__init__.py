@@ -1,12 +1,20 @@
-"""Everything that only a CPU needs. The rest of the engine knows it by this one function."""
+"""Everything that only a CPU needs. The rest of the engine knows it by these functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import torch
 
 from mad_eval.backends.local.packed import PackedModel
+
+LANES = 64
+"""The numbers in a kernel's vector."""
+
+
+def multiplies(shape: Sequence[int]) -> bool:
+    """Whether the kernels take a weight of this shape. Stacked experts have three dimensions."""
+    return len(shape) == 2 and shape[0] % LANES == 0 and shape[1] % 2 == 0
 
 
 def model_class(dtype: torch.dtype) -> Callable[[Any], PackedModel]:

@@ -15,7 +15,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 64
+from mad_eval.backends.local.cpu import LANES
+
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 WIDE = "+avx512f" in _FEATURES
 """Whether the registers hold four such vectors or more. AVX2's hold only one and its operands."""

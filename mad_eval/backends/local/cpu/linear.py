@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mad_eval.backends.local.cpu import integers, narrow, products, system
+from mad_eval.backends.local.cpu import integers, multiplies, narrow, products, system
 from mad_eval.backends.local.cpu.lanes import LANES, WIDE
 from mad_eval.backends.local.cpu.system import as_array
 
@@ -36,7 +36,7 @@ def tied_head(head: Any, embedding: Any, int8: bool) -> "Linear":
 def _fastest(weights: list[Tensor], int8: bool) -> type["Linear"]:
     has = torch.cpu.get_capabilities()
     short = weights[0].dtype == torch.bfloat16
-    whole = all(len(weight) % LANES == 0 and weight.shape[1] % 2 == 0 for weight in weights)
+    whole = all(multiplies(weight.shape) for weight in weights)
     if int8 and whole and weights[0].shape[1] % integers.group(4) == 0:
         return Int8Linear
     # These operators are private to torch, so they may be missing.
