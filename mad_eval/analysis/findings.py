@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from mad_eval.analysis.intervals import ALPHA
-from mad_eval.analysis.text import p_text, score_text
+from mad_eval.analysis.text import p_text, points_text
 
 if TYPE_CHECKING:
     from mad_eval.analysis.comparison import Difference, SectionComparison
@@ -29,9 +29,7 @@ def finding(section: SectionComparison, pair: Difference) -> str:
     gap = pair.difference
 
     def amount(value: float | None, signed: bool = False) -> str:
-        if section.bounded and value is not None:
-            return f"{100 * value:{'+' if signed else ''}z.1f}"
-        return score_text(value, signed, unit_scale=False)
+        return points_text(value, section.bounded, signed)
 
     unit = " points" if section.bounded else ""
     if pair.outcome in ("better", "worse"):

@@ -57,6 +57,13 @@ def score_text(value: float | None, signed: bool = False, unit_scale: bool = Tru
     return f"{value:{'+' if signed else ''}z.{places}f}"
 
 
+def points_text(value: float | None, bounded: bool, signed: bool = False) -> str:
+    """`bounded` scores, which lie from 0 to 1, are in points of a hundred."""
+    if bounded and value is not None:
+        return f"{100 * value:{'+' if signed else ''}z.1f}"
+    return score_text(value, signed, unit_scale=False)
+
+
 def with_interval(found: "Estimate | None", show: Callable[[float], str]) -> str:
     """`69.3 [61.3, 76.6]`"""
     if found is None:

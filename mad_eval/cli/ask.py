@@ -2,9 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from mad_eval.analysis.jsonable import json_text
+from mad_eval.cli.mappings import mapping
 from mad_eval.errors import MadError
 
 
@@ -39,7 +39,7 @@ def _ask(arguments: Namespace) -> None:
     from mad_eval.running.ask import ask
     from mad_eval.store import Store
 
-    given = _model_arguments(arguments.model_args)
+    given = mapping("--model_args", arguments.model_args)
     if arguments.store:
         given["store"] = arguments.store
     settings = resolve(arguments.model, given)
@@ -55,18 +55,3 @@ def _ask(arguments: Namespace) -> None:
         debate = ask(settings, question, shown)
         with Store(settings.store) as store:
             shown.done(transcript(store, debate))
-
-
-def _model_arguments(given: list[str]) -> dict[str, Any]:
-    """Read by the harness's own parser, so that they mean what they do to `lm_eval`."""
-    from lm_eval._cli.utils import key_val_to_dict, try_parse_json
-
-    arguments: dict[str, Any] = {}
-    for text in given:
-        try:
-            parsed = try_parse_json(text)
-            arguments |= parsed if isinstance(parsed, dict) else key_val_to_dict(text)
-        except ValueError:
-            # The parser's own message quotes the text, which may hold a key.
-            raise MadError("--model_args: need name=value,name=value or one JSON object") from None
-    return arguments

@@ -1,6 +1,5 @@
 """`mad-eval sweep`."""
 
-import json
 import logging
 import re
 import sys
@@ -9,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
+from mad_eval.cli.mappings import mapping
 from mad_eval.errors import MadError
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _plan(arguments: Namespace) -> "Plan":
         raise MadError("give --tasks, such as --tasks mad_arithmetic, or --report FOLDER")
     return Plan(
         tasks=_listed(*arguments.tasks),
-        model_args=_mapping("--model_args", arguments.model_args) or {},
+        model_args=mapping("--model_args", arguments.model_args),
         methods=_listed(*arguments.methods),
         grid=[Axis(*_axis("--grid", text)) for text in arguments.grid],
         vary=[Axis(*_axis("--vary", text)) for text in arguments.vary],
@@ -100,8 +100,8 @@ def _plan(arguments: Namespace) -> "Plan":
         harness=HarnessOptions(
             arguments.num_fewshot,
             arguments.system_instruction,
-            _mapping("--gen_kwargs", arguments.gen_kwargs),
-            _mapping("--metadata", arguments.metadata),
+            mapping("--gen_kwargs", arguments.gen_kwargs) or None,
+            mapping("--metadata", arguments.metadata) or None,
             arguments.include_path,
             arguments.confirm_run_unsafe_code,
         ),
@@ -124,19 +124,6 @@ def _values(*texts: str) -> list[str]:
             raise MadError(f"{word}: a range must rise, and hold {_MOST_IN_RANGE:,} values at most")
         values += map(str, steps)
     return values
-
-
-def _mapping(option: str, texts: Sequence[str]) -> dict[str, Any] | None:
-    """As `lm_eval` reads it. The text is not repeated in an error, since it may hold a key."""
-    from lm_eval._cli.utils import key_val_to_dict
-
-    merged: dict[str, Any] = {}
-    for text in texts:
-        try:
-            merged |= json.loads(text) if text.lstrip().startswith("{") else key_val_to_dict(text)
-        except ValueError:
-            raise MadError(f"{option}: need NAME=VALUE,NAME=VALUE or a JSON object") from None
-    return merged or None
 
 
 def _axis(option: str, text: str) -> tuple[str, list[str], str]:

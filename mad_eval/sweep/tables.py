@@ -11,8 +11,8 @@ from mad_eval.analysis.text import (
     dollars_text,
     p_text,
     percent,
+    points_text,
     quantity,
-    score_text,
     with_interval,
 )
 from mad_eval.export.table import Table
@@ -175,9 +175,7 @@ def _test_row(task: TaskResults, pair: Difference) -> tuple[str, ...]:
 
 
 def _score(task: TaskResults, value: float | None, signed: bool = False) -> str:
-    if task.bounded and value is not None:
-        return f"{100 * value:{'+' if signed else ''}z.1f}"
-    return score_text(value, signed, unit_scale=False)
+    return points_text(value, task.bounded, signed)
 
 
 def _interval(task: TaskResults, score: Estimate) -> str:

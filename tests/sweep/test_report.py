@@ -135,7 +135,7 @@ def test_the_command_prints_in_80_columns_or_as_json(command, store_path):
         ("--tasks sums --sample many", "need a whole number"),
         ("--tasks sums --sample 3 --sample 4", "given twice"),
         ("--tasks sums --hold-out 400", "as Python slices them"),
-        ("--tasks sums --model_args sk-secret", "need NAME=VALUE"),
+        ("--tasks sums --model_args sk-secret", "need name=value"),
         ("--report nowhere", "give a sweep's folder"),
     ],
 )

@@ -6,6 +6,7 @@ from textual.content import Content
 
 from mad_eval.analysis.comparison import Difference, Standing
 from mad_eval.analysis.intervals import Estimate
+from mad_eval.analysis.loaded import UNITS, cost_unit
 from mad_eval.analysis.rounds import Dynamics, RoundLine
 from mad_eval.analysis.text import dollars_text, duration, p_text, percent, quantity, score_text
 from mad_eval.tui.themes import colour_of
@@ -95,14 +96,13 @@ def tick(value: float) -> str:
 
 def cost_chart(standings: Sequence[Standing], places: Places) -> tuple[Chart, str]:
     """With the best unit of cost that is known for every run."""
-    known = (u for u in ("FLOPs", "tokens") if all(getattr(s, u.lower()) for s in standings))
-    unit = next(known, "calls")
+    unit = cost_unit(standings)
     series = []
     for standing in standings:
         place, score = places[standing.label], standing.score
-        point = (getattr(standing, unit.lower()), score.value)
+        point = (getattr(standing, unit), score.value)
         series.append(Series([point], colour_of(place), LETTERS[place], _whisker(score)))
-    return Chart(series, quantity, tick), unit
+    return Chart(series, quantity, tick), UNITS[unit]
 
 
 def round_chart(courses: Mapping[str, Dynamics], places: Places) -> Chart:
