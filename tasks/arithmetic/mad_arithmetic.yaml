@@ -4,11 +4,7 @@ custom_dataset: !function mad_eval.tasks.arithmetic.load
 fewshot_split: train
 doc_to_text: "Question: Calculate {{expression}}. Show brief working, and finish with `Answer:` and the number.\nResponse:"
 doc_to_target: "Answer: {{value}}"
-generation_kwargs:
-  until: ["\n\nQuestion:"]
-  do_sample: false
-  max_gen_toks: 256
 process_results: !function mad_eval.tasks.arithmetic.score
 metadata:
-  version: 1.0
+  version: 2.0
   mad_reader: number
