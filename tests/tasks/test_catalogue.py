@@ -35,7 +35,7 @@ def test_the_papers_six_tasks_are_debated_and_scored(tmp_path, offline_datasets)
         *("mad_biographies", "mad_mmlu", "mad_chess_validity"),
     }
     assert {row["acc,none"] for row in scores.values()} == {0}
-    assert {outcome.results["versions"][name] for name in scores} == {1.0}
+    assert {outcome.results["versions"][name] for name in scores} == {1.0, 2.0}
 
 
 @pytest.mark.parametrize(
