@@ -1,12 +1,12 @@
 """Taking the harness's prompts apart into instructions, few-shot examples and the question."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lm_eval.api.utils import maybe_delimit
+from more_itertools import longest_common_prefix
 
 from mad_eval.records import Message
 
@@ -52,7 +52,7 @@ class Contexts:
         contexts = [self._unpack(prompt, doc) for prompt in prompts]
         if not self._has_examples or contexts[0].examples:
             return contexts
-        shared = os.path.commonprefix([context.text for context in contexts])  # noqa: RUF071
+        shared = "".join(longest_common_prefix(context.text for context in contexts))
         before, gap, _ = shared.rpartition(self._gap)
         return [self._cut(context, len(before + gap)) for context in contexts]
 

@@ -59,7 +59,7 @@ class _Asked:
             is_fixed = axis in self.grid and axis.task != EVERY_TASK and len(axis.values) == 1
             shown = _shown(axis.name, settings, names)
             (fixed if is_fixed else values)[axis_name(axis.name)] = shown
-        return Point(values, self.varied and axis_name(self.varied.name), fixed)
+        return Point(values, axis_name(self.varied.name) if self.varied else None, fixed)
 
 
 @dataclass(frozen=True)

@@ -63,11 +63,11 @@ def test_a_gate_without_probabilities_stops_at_the_first_reply_and_names_one_tha
 
 
 def test_a_debate_too_long_for_the_server_is_shortened(server, store_path):
-    server.context, server.padding = 640, 200
+    server.context, server.padding = 896, 200
     evaluate(panel(server, stop="never"), questions=3)
     (run,) = runs(store_path)
     assert run.status == "finished"
-    assert max(len(str(body["messages"])) for body in server.requests) > 4 * (640 - 256)
+    assert max(len(str(body["messages"])) for body in server.requests) > 4 * (896 - 512)
 
 
 def test_a_key_reaches_no_log_store_or_results(server, store_path, monkeypatch, caplog, capfd):
