@@ -86,7 +86,8 @@ def gate_curve(run: LoadedRun, section: str | None = None) -> GateCurve:
 
 def _asked_by(gate: str, settings: Settings) -> set[int]:
     """The seats whose first answers the gate needs."""
-    return {0, *(settings.borrowed.get(probe) or 0 for probe in built_in(settings)[gate].probes)}
+    borrowed = {"agreement": 1, "resample": settings.twin or 0}
+    return {0, *(borrowed.get(probe, 0) for probe in built_in(settings)[gate].probes)}
 
 
 def _as_more_are_gated(alone: Iterable, debated: Iterable) -> tuple[float, ...] | None:

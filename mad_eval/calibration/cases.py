@@ -80,7 +80,7 @@ class _Source:
         self.has_lead = self.players[0] == player(main.agents[0])
         self.is_main = debates_alike(settings, main)
         self.is_whole = self.is_main and is_whole(settings)
-        self.borrowed = settings.borrowed
+        self.twin = settings.twin
         self.sections = {t.name: name for name, tasks in run.sections.items() for t in tasks}
 
 
@@ -98,10 +98,9 @@ class _Record:
     def probes(self) -> Iterator[tuple[str, list[TurnRow]]]:
         for kind in PROBE_KINDS:
             yield kind, [turn for turn in self.turns if turn.kind == kind]
-        for kind, seat in self.source.borrowed.items():
-            # Another panel's second agent is not this one's.
-            if kind != "agreement" or self.source.is_main:
-                yield kind, self.first(seat)
+        yield "resample", self.first(self.source.twin)
+        if self.source.is_main:
+            yield "agreement", self.first(1)
 
 
 def gather(store: Store, names: Sequence[str]) -> Cases:
@@ -174,7 +173,7 @@ class _CaseMaker:
         # A probe speaks only for the very reply that it tested. A copy of the lead beyond the
         # second seat gives a second sample too, but not the one that a gated run would draw.
         alike = (record for record in led if record.first(0)[0].reply == lead.reply)
-        for record in (own, *sorted(alike, key=lambda r: r.source.borrowed["resample"] or 0)):
+        for record in (own, *sorted(alike, key=lambda record: record.source.twin or 0)):
             probes = {name: turns for name, turns in record.probes() if turns} | probes
         firsts: dict[str, Said] = {}
         for record in (own, *(r for r in records if r is not own)):

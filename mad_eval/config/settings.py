@@ -92,11 +92,6 @@ class Settings(Rules, RunOptions):
         return others.index(lead) + 1 if lead in others else None
 
     @property
-    def borrowed(self) -> dict[str, int | None]:
-        """The probes that are just a seat's first answer, and their seats."""
-        return {"resample": self.twin, "agreement": 1}
-
-    @property
     def votes(self) -> list[float | None]:
         """Each seat's weight under `decide`. `None` stands for a turn's own confidence."""
         seats = self.seats
