@@ -35,7 +35,8 @@ def test_the_papers_six_tasks_are_debated_and_scored(tmp_path, offline_datasets)
         *("mad_biographies", "mad_mmlu", "mad_chess_validity"),
     }
     assert {row["acc,none"] for row in scores.values()} == {0}
-    assert {outcome.results["versions"][name] for name in scores} == {1.0, 2.0}
+    versions = {name: outcome.results["versions"][name] for name in scores}
+    assert versions == dict.fromkeys(scores, 1.0) | {"mad_arithmetic": 2.0}
 
 
 @pytest.mark.parametrize(
