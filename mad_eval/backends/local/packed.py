@@ -76,8 +76,9 @@ class PackedModel:
         self.pool = torch.empty(0)
         model.config._attn_implementation = "mad_paged"
         last = model.base_model.layers[-1]
-        last.mlp = _WantedOnly(last.mlp)
-        self._last_mlp = last.mlp
+        name = "shared_mlp" if hasattr(last, "shared_mlp") else "mlp"
+        self._last_mlp = _WantedOnly(getattr(last, name))
+        setattr(last, name, self._last_mlp)
 
     def logits(self, spans: list[Span]) -> Tensor:
         """One row for each wanted token, in order."""

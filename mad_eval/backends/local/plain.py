@@ -16,6 +16,7 @@ PACKED_TYPES = (
     "gemma3_text",
     "gpt_neox",
     "granite",
+    "granitemoehybrid",
     "llama",
     "mistral",
     "mixtral",
@@ -50,6 +51,8 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
         return "it brings its own code"
     if config.model_type not in PACKED_TYPES:
         return f"the {config.model_type} architecture is not proven on the fast path"
+    if "linear_attention" in (getattr(config, "layer_types", None) or ()):
+        return "some of its layers are recurrent"
     if getattr(config, "quantization_config", None):
         return "it is quantised"
     if getattr(config, "use_bidirectional_attention", False):

@@ -69,11 +69,15 @@ def test_the_generation_configs_penalty_and_end_tokens_apply(get, tmp_path):
     assert greedy(get(folder), prompts, 60) == generated(folder, prompts, 60)
 
 
+HYBRID = {"layer_types": ["mamba", "attention"], "mamba_n_heads": 8, "mamba_chunk_size": 16}
+
+
 @pytest.mark.parametrize(
     ("kind", "settings", "reason"),
     [
         ("bloom", {}, "bloom architecture"),
         ("mamba", {"initializer_range": 0.5}, "mamba architecture"),
+        ("granitemoehybrid", HYBRID, "layers are recurrent"),
         ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}}, "position"),
         ("llama", {"generation": {"no_repeat_ngram_size": 1}}, "no_repeat_ngram_size"),
     ],

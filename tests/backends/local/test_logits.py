@@ -18,6 +18,14 @@ SETTINGS = {
     "gemma3_text": MIXED,
     "gpt_neox": {"num_key_value_heads": 4},
     "granite": {"attention_multiplier": 0.3, "logits_scaling": 2.0},
+    "granitemoehybrid": {
+        "attention_multiplier": 0.3,
+        "layer_types": ["attention"] * 2,
+        "num_local_experts": 0,
+        "position_embedding_type": "rope",
+        "residual_multiplier": 0.5,
+        "shared_intermediate_size": 128,
+    },
     "llama": {"attention_bias": True, "mlp_bias": True, "tie_word_embeddings": True},
     "mistral": {"sliding_window": 70},
     "mixtral": {"sliding_window": 70, "num_local_experts": 4},
@@ -73,7 +81,7 @@ def test_any_grouping_and_width_of_heads_is_exact(path, heads, key_heads, width)
     assert largest_error(tiny.model("mistral", **shape), path) < 2e-5
 
 
-@pytest.mark.parametrize("kind", ["llama", "qwen3", "olmo2", "gemma2"])
+@pytest.mark.parametrize("kind", ["llama", "qwen3", "olmo2", "gemma2", "granitemoehybrid"])
 def test_cpu_kernels_in_bfloat16_are_as_close_as_torch_is(kind):
     reference = tiny.model(kind, **SETTINGS.get(kind, {}))
     torchs = largest_error(reference, "portable", torch.bfloat16)

@@ -1,5 +1,6 @@
 """Quicker stand-ins for some of a model's modules, which compute the same with fewer passes."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from mad_eval.backends.local.cpu import rows
 from mad_eval.backends.local.cpu.linear import linear, tied_head
 from mad_eval.backends.local.cpu.system import as_array
 
-_FUSED_TYPES = ("llama", "mistral", "olmo2", "qwen2", "qwen3")
+_FUSED_TYPES = ("granitemoehybrid", "llama", "mistral", "olmo2", "qwen2", "qwen3")
 """Their attention, MLP and norm modules are the ones written out below."""
 
 
@@ -19,7 +20,7 @@ def streamline(model: Any, int8: bool) -> None:
         for layer in model.base_model.layers:
             layer.self_attn = Attention(layer.self_attn, int8)
             if model.config.hidden_act == "silu":
-                layer.mlp = GatedMlp(layer.mlp, int8)
+                _fuse_mlp(layer, int8)
             for name, module in layer.named_children():
                 if name.endswith("layernorm"):
                     setattr(layer, name, RmsNorm(module))
@@ -32,11 +33,19 @@ def streamline(model: Any, int8: bool) -> None:
                 setattr(parent, name, made)
 
 
+def _fuse_mlp(layer: Any, int8: bool) -> None:
+    if mlp := getattr(layer, "shared_mlp", None):
+        # Granite 4 keeps both input projections in one matrix.
+        gate, up = (SimpleNamespace(weight=w, bias=None) for w in mlp.input_linear.weight.chunk(2))
+        layer.shared_mlp = GatedMlp(gate, up, mlp.output_linear, int8)
+    else:
+        layer.mlp = GatedMlp(layer.mlp.gate_proj, layer.mlp.up_proj, layer.mlp.down_proj, int8)
+
+
 class GatedMlp(nn.Module):
-    def __init__(self, mlp: Any, int8: bool) -> None:
+    def __init__(self, gate: Any, up: Any, down: Any, int8: bool) -> None:
         super().__init__()
-        parts = (mlp.gate_proj, mlp.up_proj, mlp.down_proj)
-        self._gate, self._up, self._down = (linear(part, int8=int8) for part in parts)
+        self._gate, self._up, self._down = (linear(part, int8=int8) for part in (gate, up, down))
 
     def forward(self, x: Tensor) -> Tensor:
         return self._down.forward(self._up.times(x, self._gate.silu(x)))
