@@ -13,6 +13,8 @@ from mad_eval.errors import MadError, suggest
 METHODS: tuple[Method, ...] = get_args(Method)
 DEFAULT_PANEL = "small"
 MOST_AGENTS = 1024
+SOURCES = ("agents", "pretrained", "panel")
+"""The arguments that name the models."""
 
 
 class Seating(Strict):
@@ -58,7 +60,10 @@ def as_asked(method: str, arguments: Mapping[str, Any]) -> Settings:
         raise MadError(f"no method {method}: {suggest(method, METHODS)}")
     _check_names(arguments, "model argument")
     typed = {k: v for k, v in arguments.items() if v not in (None, "") or k == "gate"}
-    sources = [name for name in ("agents", "pretrained", "panel") if name in typed]
+    sources = [name for name in SOURCES if name in typed]
+    if not sources and (empty := [name for name in SOURCES if arguments.get(name) == ""]):
+        # Most likely a shell variable that is not set: the default panel must not stand in for it.
+        raise MadError(f"{empty[0]}= is empty: give it a value, or drop it for the default panel")
     if len(sources) > 1:
         raise MadError(f"{' and '.join(sources)} both name the models: give only one of them")
 

@@ -9,11 +9,11 @@ from math import prod
 from typing import Any
 
 from mad_eval.config import Agent, Rules, Settings
-from mad_eval.config.resolve import as_asked
+from mad_eval.config.resolve import SOURCES, as_asked
 from mad_eval.errors import MadError
 from mad_eval.export.naming import METHOD_NAMES, model_names
 from mad_eval.export.privacy import last_name
-from mad_eval.sweep.plan import EQUAL_VOTE, EVERY_TASK, MEMBERS, MODEL_AXES, Axis, Plan
+from mad_eval.sweep.plan import EQUAL_VOTE, EVERY_TASK, MEMBERS, Axis, Plan
 from mad_eval.sweep.relevance import settings_for
 
 MOST_POINTS = 2000
@@ -98,7 +98,7 @@ def details_text(details: Mapping[str, str]) -> str:
 
 
 def axis_name(name: str) -> str:
-    return MODELS if name in MODEL_AXES else name
+    return MODELS if name in SOURCES else name
 
 
 def check_plan(plan: Plan) -> Settings:
@@ -142,7 +142,7 @@ def _first_point(plan: Plan, task: str) -> dict[str, Any]:
 
 
 def _merged(arguments: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    replaced = MODEL_AXES if changes.keys() & set(MODEL_AXES) else ()
+    replaced = SOURCES if changes.keys() & set(SOURCES) else ()
     return {name: value for name, value in arguments.items() if name not in replaced} | {**changes}
 
 
@@ -198,7 +198,7 @@ def _method_settings(
 
 def _shown(axis: str, settings: Settings, names: _Names) -> str:
     value: Any
-    if axis in MODEL_AXES:
+    if axis in SOURCES:
         value = "+".join(dict.fromkeys(names[agent.source] for agent in settings.agents))
     elif axis == "n_agents":
         value = len(settings.agents)

@@ -13,7 +13,6 @@ from mad_eval.errors import MadError, suggest
 
 EQUAL_VOTE, MEMBERS = "equal_vote", "members"
 SWEEP_METHODS = (*METHODS, EQUAL_VOTE, MEMBERS)
-MODEL_AXES = ("agents", "pretrained", "panel")
 EVERY_TASK = "*"
 
 

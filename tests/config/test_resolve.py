@@ -52,6 +52,7 @@ def test_the_poster_panel_sets_the_posters_gate():
         ({"temperature": float("nan")}, "temperature=nan"),
         ({"panel": "smal"}, "did you mean small?"),
         ({"pretrained": "a", "panel": "tiny"}, "give only one"),
+        ({"pretrained": ""}, "pretrained= is empty"),
         ({"agents": "a++b"}, "agent 2: model="),
         ({"agents": "a@ftp://h"}, "need an address"),
         ({"agents": "a+b", "roles": "critic"}, "1 given for 2 agents"),
