@@ -7,7 +7,7 @@ from pathlib import Path
 from mad_eval.config.yaml_file import read_yaml
 from mad_eval.errors import MadError, suggest
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Templates:
     )
     summarize: str = (
         "Several agents answered this question:\n\n{peers}\n\n"
-        "Sum up their replies in a few sentences: what each concluded, and where they differ. "
+        "For each reply, write one line with its final answer and the main steps that led to it. "
         "Do not add an answer of your own."
     )
     judge: str = (
