@@ -6,6 +6,7 @@ import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from string import Template
 
 import pytest
 from lm_eval.__main__ import cli_evaluate
@@ -16,6 +17,7 @@ from mad_eval.config import resolve
 from mad_eval.protocols.prompts import load_templates
 from mad_eval.store import Store
 from mad_eval.tasks.biographies.judges import NliJudge
+from mad_eval.tasks.chess_move import engine
 from mad_eval.tasks.sources import Source
 from tests.scripted import Said, Scripted, evaluate
 from tests.scripted_server import answer
@@ -31,6 +33,8 @@ def blocks(page):
 
 
 def commands(code):
+    variables = dict(re.findall(r"^(\w+)=(\S+)$", code, re.M))
+    code = Template(code).safe_substitute(variables)
     for line in code.replace("\\\n", " ").replace("&&", "\n").splitlines():
         if re.match(r"\s*(lm_eval|mad-eval) ", line) and not NOT_RUN.search(line):
             yield shlex.split(line.replace("RUN RUN", "single debate"), comments=True)
@@ -69,6 +73,9 @@ def earlier_run(tmp_path, monkeypatch, shared, offline_datasets, indexes):
     games, people = shared / "chess/Kasparov.pgn", shared / "biographies/article.json"
     Path("games.pgn").symlink_to(games)
     monkeypatch.setattr(Source, "path", lambda self, _: games if "pgn" in self.option else people)
+    monkeypatch.setattr(engine, "find", lambda given: "stockfish")
+    monkeypatch.setattr(engine, "lead", lambda *given: 0)
+    monkeypatch.setattr(NliJudge, "__init__", lambda self, model: None)
     monkeypatch.setattr(NliJudge, "findings", lambda self, *given: ["agreed"] * len(given[-1]))
 
     def get(self, agent):

@@ -140,6 +140,8 @@ class MoveReader(VotingReader):
         numbered = [move for move in moves if (move.number, move.by_black) == due]
         # A move with another number belongs to the game so far, or to a line that might follow.
         free = [move for move in moves if not (move.continues or (due and move.number))]
+        if due and len(moves) == 1 and (moves[0].number or 0) > due[0]:
+            free = moves  # Alone it follows nothing, so the agent has miscounted.
         line = [*opening, *takewhile(lambda move: move.continues, first[1:])]
         if opening and due and any(move.number and move.number < due[0] for move in line):
             opening, free = [], [move for move in free if move.start > line[-1].end]

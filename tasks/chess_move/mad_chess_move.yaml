@@ -7,5 +7,5 @@ metric_list:
   - {metric: acc, aggregation: mean, higher_is_better: true}
   - {metric: legal, aggregation: mean, higher_is_better: true}
 metadata:
-  version: 1.0
+  version: 2.0
   mad_reader: move

@@ -20,6 +20,8 @@ SQUARE_QUESTION = "These moves were played.\ng2g3 f7f5\nWhere can the piece on f
         ("Nc3", ["Agent 1 plays exd5. I prefer 5. Nc3, and if 5...d4 then 6. Ne2."]),
         ("Nc3", ["The pawn on d5 is loose. Play Nc3 to press on d5."]),
         ("Nc3", ["1. e4 e5 2. Bc4 Nc6 was a quiet start. Now Nc3."]),
+        ("Nc3", ["Answer: My choice for move 5 is 6. Nc3.", "It is 6. Nc3. That is legal."]),
+        (None, ["Answer: I began with 2. Bc4."]),
         ("O-O", ["0-0", "O-O!", "5. O–O", "e1g1", "I castle kingside.", "Answer: o-o"]),
         ("exd5", ["exd5", "e4d5", "ed5", "Answer: e4xd5"]),
         ("Bxd5", ["Bd5", "Bishop takes d5", "Answer: B:d5"]),

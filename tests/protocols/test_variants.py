@@ -83,7 +83,7 @@ def test_agents_speaking_in_turn_hear_those_before_them():
 
 def test_a_summary_replaces_the_peers_and_is_charged():
     def ann(request):
-        return "they differ" if "For each reply" in request.prompt.messages[-1].content else "#### 1"
+        return "they differ" if "each reply" in request.prompt.messages[-1].content else "#### 1"
 
     panel = speakers((1, 2, 3), ann=ann)
     outcome = evaluate("mad", panel, summarize=True)

@@ -36,7 +36,7 @@ def test_the_papers_six_tasks_are_debated_and_scored(tmp_path, offline_datasets)
     }
     assert {row["acc,none"] for row in scores.values()} == {0}
     versions = {name: outcome.results["versions"][name] for name in scores}
-    assert versions == dict.fromkeys(scores, 1.0) | {"mad_arithmetic": 2.0}
+    assert versions == dict.fromkeys(scores, 1.0) | {"mad_arithmetic": 2.0, "mad_chess_move": 2.0}
 
 
 @pytest.mark.parametrize(
