@@ -34,10 +34,10 @@ def blocks(page):
 
 def commands(code):
     variables = dict(re.findall(r"^(\w+)=(\S+)$", code, re.M))
-    code = Template(code).safe_substitute(variables)
     for line in code.replace("\\\n", " ").replace("&&", "\n").splitlines():
         if re.match(r"\s*(lm_eval|mad-eval) ", line) and not NOT_RUN.search(line):
-            yield shlex.split(line.replace("RUN RUN", "single debate"), comments=True)
+            filled = Template(line).safe_substitute(variables).replace("RUN RUN", "single debate")
+            yield shlex.split(filled, comments=True)
 
 
 WITH_EXAMPLES = [
