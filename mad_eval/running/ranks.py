@@ -1,9 +1,13 @@
 """The processes of one `accelerate launch` or `torchrun`."""
 
+import atexit
+import ctypes
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 from mad_eval.errors import MadError
@@ -15,7 +19,6 @@ _T = TypeVar("_T")
 class Ranks:
     rank: int = 0
     size: int = 1
-    group: Any = None
 
     @classmethod
     def join(cls) -> "Ranks":
@@ -24,12 +27,7 @@ class Ranks:
             return cls()
         import torch.distributed as distributed
 
-        # Only Python objects pass between ranks, and one may wait days for the slowest.
-        options: dict[str, Any] = {"backend": "gloo", "timeout": timedelta(days=14)}
-        if not distributed.is_initialized():
-            distributed.init_process_group(**options)
-        group = distributed.new_group(**options)
-        return cls(distributed.get_rank(), distributed.get_world_size(), group)
+        return cls(distributed.get_rank(_group()), distributed.get_world_size(_group()))
 
     def gather(self, value: _T) -> list[_T]:
         """Every rank's `value`, once all have got here."""
@@ -40,11 +38,41 @@ class Ranks:
         values = [value] * self.size
         try:
             # No signal handler runs during a blocking collective, and this wait can take hours.
-            arrival = distributed.barrier(self.group, async_op=True)
+            arrival = distributed.barrier(_group(), async_op=True)
             while not arrival.is_completed():
                 time.sleep(0.02)
             arrival.wait()
-            distributed.all_gather_object(values, value, group=self.group)
+            distributed.all_gather_object(values, value, group=_group())
         except RuntimeError as error:
             raise MadError(f"process {self.rank}: another process of the run stopped") from error
+        except BaseException:
+            # Freeing a group waits for its barrier, which would keep a stopped process alive.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(_group()))
+            raise
         return values
+
+
+@cache
+def _group() -> Any:
+    import torch.distributed as distributed
+
+    # Only Python objects pass between ranks, and one may wait days for the slowest.
+    options: dict[str, Any] = {"backend": "gloo", "timeout": timedelta(days=14)}
+    if not distributed.is_initialized():
+        distributed.init_process_group(**options)
+    group = distributed.new_group(**options)
+    atexit.register(_leave)
+    return group
+
+
+def _leave() -> None:
+    """Join gloo's threads, which end with the last reference to their group.
+
+    One that frees a tensor while Python shuts down aborts the process (pytorch/pytorch#179291).
+    """
+    import torch.distributed as distributed
+
+    # The program that called us may have destroyed every group already.
+    with suppress(ValueError):
+        distributed.destroy_process_group(_group())
+    _group.cache_clear()

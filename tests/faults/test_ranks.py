@@ -1,9 +1,12 @@
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -17,12 +20,73 @@ def free_port():
         return str(free.getsockname()[1])
 
 
-def two_ranks(store, *servers):
+def launcher_variables():
     launcher = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    return [launcher | {"RANK": f"{n}", "LOCAL_RANK": f"{n}"} for n in range(2)]
+
+
+def two_ranks(store, *servers):
     return [
-        Job(store, panel(server), variables=launcher | {"RANK": f"{n}", "LOCAL_RANK": f"{n}"})
-        for n, server in enumerate(servers)
+        Job(store, panel(server), variables=variables)
+        for server, variables in zip(servers, launcher_variables(), strict=True)
     ]
+
+
+@contextmanager
+def two_programs(source):
+    """Whole interpreters, since a forked `Job` skips Python's shutdown."""
+    with ExitStack() as stack:
+        programs = []
+        for variables in launcher_variables():
+            command = [sys.executable, "-uc", dedent(source)]
+            program = subprocess.Popen(
+                command, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+            )
+            programs.append(stack.enter_context(program))
+            stack.callback(program.kill)
+        yield programs
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' names from /proc")
+def test_no_thread_that_carried_a_message_outlives_python():
+    source = """
+        import atexit, pathlib, torch.distributed
+        from mad_eval.running.ranks import Ranks
+
+        def threads():
+            names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+            return names.count("pt_gloo_runloop\\n")
+
+        atexit.register(lambda: print(threads()))
+        torch.distributed.init_process_group("gloo")
+        for _ in range(3):
+            Ranks.join().gather("done")
+        print(threads())
+    """
+    with two_programs(source) as programs:
+        for program in programs:
+            # The default group, which carries nothing, has as many threads as ours.
+            working, left = map(int, program.communicate(timeout=120)[0].split())
+            assert working == 2 * left > 0
+            assert program.returncode == 0
+
+
+def test_a_rank_interrupted_while_it_waits_exits_without_the_other():
+    source = """
+        import signal, sys, time
+        from mad_eval.running.ranks import Ranks
+
+        ranks = Ranks.join()
+        ranks.gather("started")
+        if ranks.rank == 0:
+            time.sleep(600)
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+        signal.alarm(1)
+        ranks.gather("done")
+    """
+    with two_programs(source) as (working, waiting):
+        assert waiting.wait(60) == 7
+        assert working.poll() is None
 
 
 @pytest.mark.real
