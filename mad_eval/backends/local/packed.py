@@ -76,9 +76,8 @@ class PackedModel:
         self.pool = torch.empty(0)
         model.config._attn_implementation = "mad_paged"
         last = model.base_model.layers[-1]
-        name = "shared_mlp" if hasattr(last, "shared_mlp") else "mlp"
-        self._last_mlp = _WantedOnly(getattr(last, name))
-        setattr(last, name, self._last_mlp)
+        self._last_mlp = _WantedOnly(getattr(last, mlp_name(last)))
+        setattr(last, mlp_name(last), self._last_mlp)
 
     def logits(self, spans: list[Span]) -> Tensor:
         """One row for each wanted token, in order."""
@@ -171,6 +170,11 @@ class _WantedOnly(nn.Module):
         if len(self.wanted):
             out[:, self.wanted] = self.mlp(hidden[:, self.wanted])
         return out
+
+
+def mlp_name(layer: nn.Module) -> str:
+    """Granite 4 names it for its place beside the experts, even where it has none."""
+    return "shared_mlp" if hasattr(layer, "shared_mlp") else "mlp"
 
 
 def _send(array: np.ndarray, device: torch.device) -> Tensor:

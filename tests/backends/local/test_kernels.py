@@ -1,6 +1,7 @@
 """The CPU's kernels against torch, at sizes that leave tiles and blocks unfilled."""
 
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ import pytest
 import torch
 
 from mad_eval.backends.local.cpu import linear, system
+from mad_eval.backends.local.cpu.model import KernelAttention
+from mad_eval.backends.local.packed import Layout, Span, TorchAttention
+from mad_eval.backends.local.pages import PAGE
 
 AVX2 = torch.cpu.get_capabilities().get("avx2")
 KINDS = [linear.Linear, linear.PanelLinear, linear.AmxLinear, "narrow"]
@@ -58,6 +62,24 @@ def test_integer_products_never_overflow_and_keep_the_weights(kind, error):
     lengths = exact.norm(dim=1)
     assert ((layer(weight) - exact @ exact.T).abs() <= error * lengths.outer(lengths)).all()
     assert ((layer.rows(torch.arange(64)) - exact).norm(dim=1) <= error * lengths).all()
+
+
+@pytest.mark.parametrize("sharing", range(1, 8))
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 3e-2)])
+def test_attention_computes_what_torch_does(dtype, error, sharing):
+    rng = random.Random(sharing)
+    torch.manual_seed(sharing)
+    width, whole = [(64, 64), (80, 128), (16, 64)][sharing % 3]
+    rules = (width**-0.5, rng.choice([0, 70]), rng.choice([0.0, 2.0]))
+    paged, plain = torch.zeros(8, 1, 2, 2, whole * PAGE), torch.zeros(8, 1, 2, PAGE, 2, width)
+    paged, pages, lengths = paged.to(dtype), rng.sample(range(8), 8), [0, 0]
+    for counts in [(131, 1), (1, 63), (2, 1), (rng.randint(3, 60), 5), (1, 1)]:
+        spans = [Span([0] * counts[n], lengths[n], pages[n::2], 1) for n in range(2)]
+        lengths = [span.start + len(span.tokens) for span in spans]
+        qkv = [torch.randn(sum(counts), heads, width).to(dtype) for heads in (2 * sharing, 2, 2)]
+        found = KernelAttention(paged, Layout(spans))(0, *qkv, *rules)
+        wanted = TorchAttention(plain, Layout(spans))(0, *(x.float() for x in qkv), *rules)
+        torch.testing.assert_close(found.float(), wanted, atol=error, rtol=error)
 
 
 GENERIC_PRODUCT = """

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from mad_eval.backends.local.cpu.blocks import MOST_ROWS, add_product
 from mad_eval.backends.local.cpu.lanes import (
     LANES,
     WIDE,
@@ -35,8 +36,8 @@ from mad_eval.backends.local.cpu.lanes import (
 from mad_eval.backends.local.pages import PAGE
 
 assert PAGE == LANES
-_TILE = 4 if WIDE else 1
-"""Queries that share one pass over the keys. Their sums fill half of AVX-512's registers."""
+_TILE = 4 if WIDE else MOST_ROWS
+"""Queries that share one pass over the keys. Four's sums fill half of AVX-512's registers."""
 _COLD = 3
 """How many tiles' time it takes to bring a sequence's pages from memory."""
 
@@ -118,8 +119,9 @@ def _read(
     """Do this thread's share of the tiles: a run of them, so shared pages stay in its cache."""
     heads = pool.shape[2]
     sharing = out.shape[1] // heads
-    scores = np.empty((_TILE, tables.shape[1] * PAGE), np.float32)
-    weights = np.zeros((_TILE, tables.shape[1] * PAGE), qkv.dtype)
+    # A narrow tile works in the end of each row.
+    length = tables.shape[1] * PAGE + (0 if WIDE else out.shape[2] + 16)
+    scores, weights = np.empty((_TILE, length), np.float32), np.zeros((_TILE, length), qkv.dtype)
     tile = np.empty((_TILE, 3), np.intp)
     cost = 0
     for span in range(len(spans)):
@@ -154,7 +156,7 @@ def _read(
 
 
 @kernel
-def _tile(
+def _wide_tile(
     qkv: Any,
     pool: Any,
     layer: int,
@@ -168,29 +170,22 @@ def _tile(
 ) -> None:
     """tile: [query, its position or its place in `qkv` or its place in `out`]"""
     pack, values, row = per_word(qkv), pool.shape[4], scores.shape[1]
-    length = tile[-1, 0] + 1
-    window = rules[1] or length
-    first, last = max(0, tile[0, 0] - window + 1) // PAGE, (length - 1) // PAGE
+    length, window, first, last = _reach(tile, rules)
 
     w0, w1, w2, w3 = 0, row, 2 * row, 3 * row
-    q0 = q1 = q2 = q3 = tile[0, 1]
-    if WIDE:
-        q1, q2, q3 = tile[1, 1], tile[2, 1], tile[3, 1]
+    q0, q1, q2, q3 = tile[0, 1], tile[1, 1], tile[2, 1], tile[3, 1]
     for page in range(first, last + 1):
         keys = _block(pool, table[page], layer, head)
         a = b = c = d = splat(0)
         for k in range(0, qkv.shape[2], pack):
             at = keys + k * PAGE
             prefetch(pool, at + values)
-            a = dot(a, qkv, q0 + k, pool, at)
-            if WIDE:
-                b = dot(b, qkv, q1 + k, pool, at)
-                c, d = dot(c, qkv, q2 + k, pool, at), dot(d, qkv, q3 + k, pool, at)
+            a, b = dot(a, qkv, q0 + k, pool, at), dot(b, qkv, q1 + k, pool, at)
+            c, d = dot(c, qkv, q2 + k, pool, at), dot(d, qkv, q3 + k, pool, at)
         store(scores, w0 + page * PAGE, a)
-        if WIDE:
-            store(scores, w1 + page * PAGE, b)
-            store(scores, w2 + page * PAGE, c)
-            store(scores, w3 + page * PAGE, d)
+        store(scores, w1 + page * PAGE, b)
+        store(scores, w2 + page * PAGE, c)
+        store(scores, w3 + page * PAGE, d)
 
     for query in range(_TILE):
         if not query or tile[query, 1] != tile[query - 1, 1]:
@@ -203,16 +198,78 @@ def _tile(
             block = _block(pool, table[page], layer, head) + values + chunk * PAGE
             for slot in range(0, min(PAGE, length - page * PAGE), pack):
                 at, k = block + slot * LANES, page * PAGE + slot
-                a = dot(a, weights, w0 + k, pool, at)
-                if WIDE:
-                    b = dot(b, weights, w1 + k, pool, at)
-                    c, d = dot(c, weights, w2 + k, pool, at), dot(d, weights, w3 + k, pool, at)
+                a, b = dot(a, weights, w0 + k, pool, at), dot(b, weights, w1 + k, pool, at)
+                c, d = dot(c, weights, w2 + k, pool, at), dot(d, weights, w3 + k, pool, at)
         # Last to first, so that a repeated query's unfinished row is overwritten.
-        if WIDE:
-            store(out, tile[3, 2] + chunk, d * scores[3, 0])
-            store(out, tile[2, 2] + chunk, c * scores[2, 0])
-            store(out, tile[1, 2] + chunk, b * scores[1, 0])
+        store(out, tile[3, 2] + chunk, d * scores[3, 0])
+        store(out, tile[2, 2] + chunk, c * scores[2, 0])
+        store(out, tile[1, 2] + chunk, b * scores[1, 0])
         store(out, tile[0, 2] + chunk, a * scores[0, 0])
+
+
+@kernel
+def _narrow_tile(
+    qkv: Any,
+    pool: Any,
+    layer: int,
+    head: int,
+    table: Any,
+    tile: Any,
+    rules: Any,
+    scores: Any,
+    weights: Any,
+    out: Any,
+) -> None:
+    """`_wide_tile` through `add_product`. Past its scores, a row holds its query, then its sums."""
+    pack, values, row, width = per_word(qkv), pool.shape[4], scores.shape[1], qkv.shape[2]
+    length, window, first, last = _reach(tile, rules)
+    rows, spare = 1, len(table) * PAGE
+    while rows < _TILE and tile[rows, 1] != tile[rows - 1, 1]:
+        rows += 1
+
+    for query in range(rows):
+        for d in range(width):
+            scores[query, spare + d] = get(qkv, tile[query, 1] + d)
+    for page in range(first, last + 1):
+        keys = _block(pool, table[page], layer, head)
+        ahead = _block(pool, table[page + 1 if page < last else first], layer, head)
+        ahead += 0 if page < last else values
+        for query in range(rows):
+            store(scores, query * row + page * PAGE, splat(0))
+        add_product(scores, page * PAGE, scores, spare, row, rows, pool, keys, width // pack, ahead)
+
+    for query in range(rows):
+        seen = (tile[query, 0] - window + 1, tile[query, 0])
+        scores[query, -1] = 1 / _softmax(scores, weights, query * row, first, last, seen, rules)
+        for at in range(query * row + first * PAGE, query * row + (last + 1) * PAGE, PAGE):
+            store(scores, at, load(weights, at))
+        for chunk in range(0, out.shape[2], LANES):
+            store(scores, query * row + spare + chunk, splat(0))
+
+    for page in range(first, last + 1):
+        block = _block(pool, table[page], layer, head) + values
+        ahead = _block(pool, table[min(page + 1, last)], layer, head) + values
+        words = -(-min(PAGE, length - page * PAGE) // pack)
+        for chunk in range(0, out.shape[2], LANES):
+            at, later = block + chunk * PAGE, ahead + chunk * PAGE
+            add_product(
+                scores, spare + chunk, scores, page * PAGE, row, rows, pool, at, words, later
+            )
+    for query in range(rows):
+        for chunk in range(0, out.shape[2], LANES):
+            mixed = load(scores, query * row + spare + chunk)
+            store(out, tile[query, 2] + chunk, mixed * scores[query, -1])
+
+
+_tile = _wide_tile if WIDE else _narrow_tile
+
+
+@kernel
+def _reach(tile: Any, rules: Any) -> tuple[int, int, int, int]:
+    """The tokens that the tile sees, its window, and its first and last page."""
+    length = tile[-1, 0] + 1
+    window = rules[1] or length
+    return length, window, max(0, tile[0, 0] - window + 1) // PAGE, (length - 1) // PAGE
 
 
 @kernel

@@ -42,7 +42,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-class _Code:
+class Code:
     """An LLVM builder with a few words more."""
 
     def __init__(self, builder: Any) -> None:
@@ -84,12 +84,16 @@ class _Code:
 
         return self.by_register(8, emit, *words)
 
-    def splat(self, value: Any) -> Any:
+    def splat(self, value: Any, lanes: int = LANES) -> Any:
         one = self.b.insert_element(ir.VectorType(value.type, 1)(None), value, _INT(0))
-        return self.shuffle(one, one, [0] * LANES)
+        return self.shuffle(one, one, [0] * lanes)
 
     def fma(self, a: Any, b: Any, c: Any) -> Any:
-        return self.call("fmuladd.v64f32", _FLOATS, a, b, c)
+        return self.call(f"fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+    def fetch(self, address: Any) -> None:
+        line = self.b.bitcast(address, ir.IntType(8).as_pointer())
+        self.call("prefetch.p0", ir.VoidType(), line, _INT(0), _INT(2), _INT(1))
 
     def load(self, array: Any, index: Any, floats: Any) -> Any:
         if array.type.pointee == _FLOAT:
@@ -113,7 +117,7 @@ def _like(shape: Any, element: Any) -> Any:
     return ir.VectorType(element, LANES) if isinstance(shape, ir.VectorType) else element
 
 
-def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+def primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make an intrinsic of `emit(code, *arguments)`. Kind `None` is an array's pointer."""
 
     def decorate(emit: Callable[..., Any]) -> Any:
@@ -126,7 +130,7 @@ def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
                     kinds, signature.args[0], cgutils.unpack_tuple(builder, args[0]), strict=True
                 )
             ]
-            return emit(_Code(builder), *values) or context.get_dummy_value()
+            return emit(Code(builder), *values) or context.get_dummy_value()
 
         def typer(typing_context: Any, *args: Any) -> Any:
             return result(types.StarArgTuple.from_types(args)), generate
@@ -137,55 +141,54 @@ def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
-@_primitive(_lanes, types.float32)
-def splat(code: _Code, value: Any) -> Any:
+@primitive(_lanes, types.float32)
+def splat(code: Code, value: Any) -> Any:
     return code.splat(value)
 
 
-@_primitive(_lanes, None, types.intp)
-def load(code: _Code, array: Any, index: Any) -> Any:
+@primitive(_lanes, None, types.intp)
+def load(code: Code, array: Any, index: Any) -> Any:
     return code.load(array, index, _FLOATS)
 
 
-@_primitive(types.none, None, types.intp, _lanes)
-def store(code: _Code, array: Any, index: Any, value: Any) -> None:
+@primitive(types.none, None, types.intp, _lanes)
+def store(code: Code, array: Any, index: Any, value: Any) -> None:
     code.store(array, index, value)
 
 
-@_primitive(types.float32, None, types.intp)
-def get(code: _Code, array: Any, index: Any) -> Any:
+@primitive(types.float32, None, types.intp)
+def get(code: Code, array: Any, index: Any) -> Any:
     """`load` for one number."""
     return code.load(array, index, _FLOAT)
 
 
-@_primitive(types.none, None, types.intp, types.float32)
-def put(code: _Code, array: Any, index: Any, value: Any) -> None:
+@primitive(types.none, None, types.intp, types.float32)
+def put(code: Code, array: Any, index: Any, value: Any) -> None:
     code.store(array, index, value)
 
 
-@_primitive(types.intp, None)
-def per_word(code: _Code, array: Any) -> Any:
+@primitive(types.intp, None)
+def per_word(code: Code, array: Any) -> Any:
     """How many of the array's numbers make a word, as a constant for the compiler."""
     return cgutils.intp_t(1 if array.type.pointee == _FLOAT else 32 // array.type.pointee.width)
 
 
-@_primitive(types.none, None, types.intp, None, types.intp)
-def move(code: _Code, target: Any, i: Any, source: Any, j: Any) -> None:
+@primitive(types.none, None, types.intp, None, types.intp)
+def move(code: Code, target: Any, i: Any, source: Any, j: Any) -> None:
     """Copy one word."""
     code.b.store(code.read(source, j, _INT), code.pointer(target, i, _INT), align=2)
 
 
-@_primitive(types.none, None, types.intp)
-def prefetch(code: _Code, array: Any, index: Any) -> None:
+@primitive(types.none, None, types.intp)
+def prefetch(code: Code, array: Any, index: Any) -> None:
     """Start fetching what `dot` would read at `index`."""
     start = code.pointer(array, index, ir.IntType(8))
     for line in range(0, LANES * 4, 64):
-        address = code.b.gep(start, [_INT(line)])
-        code.call("prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+        code.fetch(code.b.gep(start, [_INT(line)]))
 
 
-@_primitive(_lanes, _lanes, None, types.intp, None, types.intp)
-def dot(code: _Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
+@primitive(_lanes, _lanes, None, types.intp, None, types.intp)
+def dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
     """Add to each lane the product of the word at `one[i]` and its own word from `many[j:]`.
 
     A word is 32 bits: a float32, or two bfloat16, whose two products are both added.
@@ -202,8 +205,8 @@ def dot(code: _Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
     return code.by_register(16, lambda *args: code.call(name, args[0].type, *args), total, *words)
 
 
-@_primitive(_lanes, _lanes, None, types.intp, None, types.intp)
-def integer_dot(code: _Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
+@primitive(_lanes, _lanes, None, types.intp, None, types.intp)
+def integer_dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
     """`dot` for integers, on AVX2. The lanes hold integers until `to_floats`.
 
     Words of two int16 add to an int32. Words of four bytes, unsigned in `one` and signed in `many`,
@@ -216,8 +219,8 @@ def integer_dot(code: _Code, total: Any, one: Any, i: Any, many: Any, j: Any) ->
     return b.bitcast(b.add(b.bitcast(total, sums), b.bitcast(products, sums)), _FLOATS)
 
 
-@_primitive(_lanes, _lanes, None)
-def to_floats(code: _Code, total: Any, many: Any) -> Any:
+@primitive(_lanes, _lanes, None)
+def to_floats(code: Code, total: Any, many: Any) -> Any:
     """The sums that `integer_dot` made of an array like `many`."""
     sums = code.b.bitcast(total, _INTS)
     if many.type.pointee != _SHORT:
@@ -225,8 +228,8 @@ def to_floats(code: _Code, total: Any, many: Any) -> Any:
     return code.b.sitofp(sums, _FLOATS)
 
 
-@_primitive(_lanes, _lanes, types.int32, types.int32)
-def between(code: _Code, value: Any, first: Any, last: Any) -> Any:
+@primitive(_lanes, _lanes, types.int32, types.int32)
+def between(code: Code, value: Any, first: Any, last: Any) -> Any:
     """Minus infinity outside lanes `first` to `last`."""
     b, index = code.b, _INTS(list(range(LANES)))
     inside = b.and_(
@@ -235,23 +238,23 @@ def between(code: _Code, value: Any, first: Any, last: Any) -> Any:
     return b.select(inside, value, _FLOATS(-math.inf))
 
 
-@_primitive(_lanes, _lanes, _lanes)
-def maximum(code: _Code, a: Any, b: Any) -> Any:
+@primitive(_lanes, _lanes, _lanes)
+def maximum(code: Code, a: Any, b: Any) -> Any:
     return code.b.select(code.b.fcmp_ordered(">", a, b), a, b)
 
 
-@_primitive(types.float32, _lanes)
-def highest(code: _Code, value: Any) -> Any:
+@primitive(types.float32, _lanes)
+def highest(code: Code, value: Any) -> Any:
     return code.call("vector.reduce.fmax.v64f32", _FLOAT, value, fastmath=("nnan",))
 
 
-@_primitive(types.float32, _lanes)
-def total(code: _Code, value: Any) -> Any:
+@primitive(types.float32, _lanes)
+def total(code: Code, value: Any) -> Any:
     return code.call("vector.reduce.fadd.v64f32", _FLOAT, _FLOAT(0), value, fastmath=("reassoc",))
 
 
-@_primitive(_lanes, _lanes)
-def exp(code: _Code, x: Any) -> Any:
+@primitive(_lanes, _lanes)
+def exp(code: Code, x: Any) -> Any:
     """2^n e^r, with |r| < 0.35 in a Taylor series. Good to 3e-7 up to x = 88; 0 below -87."""
     b = code.b
     # Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the lowest bits.
@@ -269,9 +272,7 @@ def exp(code: _Code, x: Any) -> Any:
 
 
 def _arithmetic(operation: Any, instruction: str) -> None:
-    apply = _primitive(_lanes, _lanes, _lanes)(
-        lambda code, a, b: getattr(code.b, instruction)(a, b)
-    )
+    apply = primitive(_lanes, _lanes, _lanes)(lambda code, a, b: getattr(code.b, instruction)(a, b))
 
     @overload(operation)
     def _(a, b):  # type: ignore[no-untyped-def]

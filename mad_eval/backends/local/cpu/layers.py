@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mad_eval.backends.local.cpu import rows
 from mad_eval.backends.local.cpu.linear import linear, tied_head
 from mad_eval.backends.local.cpu.system import as_array
+from mad_eval.backends.local.packed import mlp_name
 
 _FUSED_TYPES = ("granitemoehybrid", "llama", "mistral", "olmo2", "qwen2", "qwen3")
 """Their attention, MLP and norm modules are the ones written out below."""
@@ -34,12 +35,14 @@ def streamline(model: Any, int8: bool) -> None:
 
 
 def _fuse_mlp(layer: Any, int8: bool) -> None:
-    if mlp := getattr(layer, "shared_mlp", None):
-        # Granite 4 keeps both input projections in one matrix.
+    mlp = getattr(layer, mlp_name(layer))
+    if hasattr(mlp, "input_linear"):
+        # Both input projections are in one matrix.
         gate, up = (SimpleNamespace(weight=w, bias=None) for w in mlp.input_linear.weight.chunk(2))
-        layer.shared_mlp = GatedMlp(gate, up, mlp.output_linear, int8)
+        fused = GatedMlp(gate, up, mlp.output_linear, int8)
     else:
-        layer.mlp = GatedMlp(layer.mlp.gate_proj, layer.mlp.up_proj, layer.mlp.down_proj, int8)
+        fused = GatedMlp(mlp.gate_proj, mlp.up_proj, mlp.down_proj, int8)
+    setattr(layer, mlp_name(layer), fused)
 
 
 class GatedMlp(nn.Module):
