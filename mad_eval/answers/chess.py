@@ -128,8 +128,13 @@ class MoveReader(VotingReader):
     asks = "Finish with a line that has `Answer:` and then your one move in algebraic notation."
 
     def stated(self, statement: Statement, question: str) -> str | None:
-        moves = _moves(first_sentence(re.sub(r"^(\W*\d+\.+) ", r"\1", statement.text)))
-        return _spelling(moves[0].move, _position(question)) if moves else None
+        board = _position(question)
+        moves = _moves(first_sentence(_numbers_attached(statement.text)))
+        if not moves:
+            return None
+        move = moves[0]
+        recounts = board and move.start > 3 and 0 < (move.number or 0) < board.fullmove_number
+        return None if recounts else _spelling(move.move, board)
 
     def implied(self, text: str, question: str) -> str | None:
         board = _position(question)
@@ -147,11 +152,16 @@ class MoveReader(VotingReader):
             opening, free = [], [move for move in free if move.start > line[-1].end]
         chosen = [move for move in numbered + free if move.bold] or numbered or opening
         if not chosen:
-            last = (sentences(text[-ENDING:]) or [""])[-1]
+            last = (sentences(_numbers_attached(text[-ENDING:])) or [""])[-1]
             if not free or UNSURE.search(last):
                 return None
             chosen = [move for move in _moves(last) if move.number is None][:1] or free
         return _spelling(chosen[-1].move, board)
+
+
+def _numbers_attached(text: str) -> str:
+    """So that the dot of `6. Nc3` ends no sentence."""
+    return _MOVE.sub(lambda move: move[0].replace(". ", "."), text)
 
 
 def _moves(text: str) -> list[_Written]:
