@@ -1,7 +1,7 @@
 """Methods and panels in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mad_eval.analysis.text import copies_text
 from mad_eval.config import Agent, Rules, Settings
@@ -34,7 +34,7 @@ def model_names(agents: Iterable[Agent], short: bool = False) -> dict[tuple[obje
     return names
 
 
-def panel_text(agents: Sequence[Agent], names: dict[tuple[object, ...], str]) -> str:
+def panel_text(agents: Sequence[Agent], names: Mapping[tuple[object, ...], str]) -> str:
     """`2 × a + b`, the lead first."""
     return copies_text(names[agent.source] for agent in agents)
 

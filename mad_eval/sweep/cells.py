@@ -1,6 +1,6 @@
 """From a plan to its cells: one for each distinct way of answering a task."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -11,7 +11,7 @@ from typing import Any
 from mad_eval.config import Agent, Rules, Settings
 from mad_eval.config.resolve import SOURCES, as_asked
 from mad_eval.errors import MadError
-from mad_eval.export.naming import METHOD_NAMES, model_names
+from mad_eval.export.naming import METHOD_NAMES, model_names, panel_text
 from mad_eval.export.privacy import last_name
 from mad_eval.sweep.plan import EQUAL_VOTE, EVERY_TASK, MEMBERS, Axis, Plan
 from mad_eval.sweep.relevance import settings_for
@@ -26,6 +26,10 @@ MODELS = "models"
 """What reports call an axis of `agents`, `pretrained` or `panel`."""
 
 _Names = Mapping[tuple[object, ...], str]
+_Namesakes = defaultdict[tuple[str, str, str], list[object]]
+"""By task, axis and wording, the values that read alike."""
+_ABRIDGED = (*SOURCES, "prompt", "protocol", "gate", "reader")
+"""Axes whose values are shown without their folders, roles or copies."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,11 @@ class _Asked:
     base: Settings
     """Of the grid's point that it is varied from."""
     settings: Settings
+    given: Mapping[str, Any]
+    """The value of each axis that has set one."""
     varied: Axis | None = None
 
-    def point(self, names: _Names) -> Point:
+    def point(self, names: _Names, namesakes: _Namesakes) -> Point:
         values: dict[str, str] = {}
         fixed: dict[str, str] = {}
         for axis in (*self.grid, *self.vary):
@@ -58,6 +64,14 @@ class _Asked:
             settings = self.settings if axis is self.varied else self.base
             is_fixed = axis in self.grid and axis.task != EVERY_TASK and len(axis.values) == 1
             shown = _shown(axis.name, settings, names)
+            if is_fixed and axis.name in SOURCES:
+                shown = panel_text(settings.agents, names)
+            elif axis.name in _ABRIDGED:
+                # Tests and curves pair cells by these words.
+                alike = namesakes[self.task, axis.name, shown]
+                if (value := self.given.get(axis.name)) not in alike:
+                    alike.append(value)
+                shown += f" #{alike.index(value) + 1}" if value != alike[0] else ""
             (fixed if is_fixed else values)[axis_name(axis.name)] = shown
         return Point(values, axis_name(self.varied.name) if self.varied else None, fixed)
 
@@ -123,8 +137,9 @@ def make_cells(
     asked.sort(key=lambda one: [_models(one.settings) <= panel for panel in panels].index(True))
 
     cells: dict[tuple[str, str, Settings], Cell] = {}
+    namesakes: _Namesakes = defaultdict(list)
     for one in asked:
-        point = one.point(names)
+        point = one.point(names, namesakes)
         for method in methods:
             if method == EQUAL_VOTE and point.varied:
                 continue
@@ -164,13 +179,15 @@ def _points(plan: Plan, names: Sequence[str]) -> Iterator[_Asked]:
     if size > MOST_POINTS:
         raise MadError(f"the grid has {size:,} points, and the most is {MOST_POINTS:,}: use --vary")
     for values in product(*(axis.values for axis in grid)):
-        base = _merged(plan.model_args, dict(zip(axes, values, strict=False)))
+        given = dict(zip(axes, values, strict=False))
+        base = _merged(plan.model_args, given)
         settings = _resolve(base, {"seed": 0})
-        yield (on_grid := _Asked(names[0], grid, vary, settings, settings))
+        yield (on_grid := _Asked(names[0], grid, vary, settings, settings, given))
         for axis in vary:
             for value in axis.values:
                 settings = _resolve(base, {axis.name: value, "seed": 0})
-                yield replace(on_grid, settings=settings, varied=axis)
+                moved = {axis.name: value} if settings != on_grid.settings else {}
+                yield replace(on_grid, settings=settings, given=given | moved, varied=axis)
 
 
 def _models(settings: Settings) -> frozenset[tuple[object, ...]]:

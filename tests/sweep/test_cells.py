@@ -94,6 +94,17 @@ def test_namesakes_are_told_apart_without_their_addresses():
     assert labels(methods=["mad_single"], grid=[axis]) == ["Single (m #2)", "Single (m)"]
 
 
+def test_prompt_files_of_one_name_are_told_apart(tmp_path):
+    files = [tmp_path / folder / "p.yaml" for folder in "xy"]
+    for file in files:
+        file.parent.mkdir()
+        file.write_text(f"revise: '{file.parent.name} {{peers}}'")
+    vary = [Axis("prompt", ["short", *map(str, files)])]
+    assert labels(methods=["mad"], vary=vary) == [
+        *("Debate", "Debate (prompt=p.yaml #2)", "Debate (prompt=p.yaml)")
+    ]
+
+
 def test_a_users_protocol_replaces_the_debate_and_not_its_baselines():
     found = cells({"pretrained": "a", "protocol": "./mine.py:duel"})
     assert {cell.method for cell in found if cell.settings.protocol} == {"mad", "equal_vote"}

@@ -153,7 +153,7 @@ def test_a_tasks_own_setting_is_said_in_its_note():
     )
     page = (results.folder / "report.md").read_text()
     assert "| Debate | " in page and "Debate (" not in page
-    assert {task.name: "with b+c" in task.caveats for task in results.tasks} == {
+    assert {task.name: "with b + c" in task.caveats for task in results.tasks} == {
         "sums": True,
         "shuffled": False,
     }
@@ -165,3 +165,13 @@ def test_fewer_agents_stay_on_the_curve_of_their_panel():
     curves = [list(curve.scores) for curve in task.curves if curve.axis == "n_agents"]
     assert curves == [["1", "2", "3"]] * 2
     assert len(task.variations) == 4
+
+
+def test_panels_that_read_alike_are_each_tested_against_their_own_vote():
+    grid = [Axis("agents", ["a+a+b", "a+b+b"])]
+    [task] = run(models(), methods=["mad_majority", "mad"], grid=grid).tasks
+    panels = {line.standing.label: line.cell.settings.agents for line in task.lines}
+    assert len(task.verdicts) == 2
+    assert all(panels[pair.first] == panels[pair.second] for pair in task.verdicts)
+    curves = {(curve.axis, curve.method): curve.scores for curve in task.curves}
+    assert list(curves["models", "mad"]) == ["a+b", "a+b #2"]
