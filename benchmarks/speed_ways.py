@@ -38,9 +38,9 @@ def matrix_rate(dtype: str) -> float:
     """The best FLOP/s of one large product, with weights packed as the engine packs them."""
     from mad_eval.backends.local.cpu.linear import linear
 
-    kind = getattr(torch, dtype)
+    kind = torch.bfloat16 if dtype == "int8" else getattr(torch, dtype)
     weights = torch.nn.Linear(2048, 2048, bias=False, dtype=kind).requires_grad_(False)
-    layer = linear(weights, int8=False)
+    layer = linear(weights, int8=dtype == "int8")
     rows = torch.randn(512, 2048, dtype=kind)
     times = []
     for _ in range(200):
