@@ -28,7 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--questions", type=int, help="in place of each row's own number")
     parser.add_argument("--max-tokens", type=int, help="in place of each row's own limit")
     parser.add_argument("--first", type=int, help="the first question's place in the test set")
-    parser.add_argument("--dtype", default="bfloat16", help="the GGUF files must be of this type")
+    parser.add_argument("--dtype", default="bfloat16", help="of all but llama.cpp: see --gguf")
     parser.add_argument("--llama-server", help="a llama-server built for this CPU")
     parser.add_argument("--gguf", help="the folder that holds each MODEL-NAME.gguf")
     parser.add_argument("--llama-options", default=LLAMA_OPTIONS)
