@@ -120,6 +120,11 @@ class _Written:
     continues: bool
     """It comes straight after another move, as part of a line of play."""
 
+    @property
+    def opens(self) -> bool:
+        """At most a little markup comes before it."""
+        return self.start <= 3
+
 
 class MoveReader(VotingReader):
     """The next move, spelt in SAN without its check sign."""
@@ -133,14 +138,14 @@ class MoveReader(VotingReader):
         if not moves:
             return None
         move = moves[0]
-        recounts = board and move.start > 3 and 0 < (move.number or 0) < board.fullmove_number
+        recounts = board and not move.opens and 0 < (move.number or 0) < board.fullmove_number
         return None if recounts else _spelling(move.move, board)
 
     def implied(self, text: str, question: str) -> str | None:
         board = _position(question)
         moves = _moves(text[-ENDING:])
         first = _moves(text[:REACH])
-        opening = [move for move in first[:1] if move.start <= 3]
+        opening = [move for move in first[:1] if move.opens]
         due = (board.fullmove_number, board.turn == chess.BLACK) if board else None
         numbered = [move for move in moves if (move.number, move.by_black) == due]
         # A move with another number belongs to the game so far, or to a line that might follow.

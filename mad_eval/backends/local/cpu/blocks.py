@@ -85,13 +85,14 @@ def _strip(
             # Or LLVM keeps the words for the second half, and spills the sums to make room.
             b.fence("seq_cst", "singlethread")
             k = b.add(b.mul(word.index, _INDEX(pack)), _INDEX(half))
-            many = [code.read(here, column, _INTS) for column in columns]
-            if not is_float:
-                many = [b.and_(m, _INTS(-0x10000)) if half else b.shl(m, _INTS(16)) for m in many]
+            if is_float:
+                many = [code.read(here, column, _FLOATS) for column in columns]
+            else:
+                many = [code.unpack(code.read(here, column, _INTS), half) for column in columns]
             for row, own in zip(inputs, sums, strict=True):
                 one = code.splat(code.read(row, k, _FLOAT), _REGISTER)
-                for bits, total in zip(many, own, strict=True):
-                    b.store(code.fma(one, b.bitcast(bits, _FLOATS), b.load(total)), total)
+                for floats, total in zip(many, own, strict=True):
+                    b.store(code.fma(one, floats, b.load(total)), total)
     for row, own in zip(places, sums, strict=True):
         for place, total in zip(row, own, strict=True):
             b.store(b.load(total), place, align=4)

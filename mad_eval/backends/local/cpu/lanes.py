@@ -91,6 +91,12 @@ class Code:
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         return self.call(f"fmuladd.v{a.type.count}f32", a.type, a, b, c)
 
+    def unpack(self, words: Any, half: int) -> Any:
+        """The first or second bfloat16 of each word, as float32."""
+        b, ints = self.b, words.type
+        bits = b.and_(words, ints(-0x10000)) if half else b.shl(words, ints(16))
+        return b.bitcast(bits, ir.VectorType(_FLOAT, ints.count))
+
     def fetch(self, address: Any) -> None:
         line = self.b.bitcast(address, ir.IntType(8).as_pointer())
         self.call("prefetch.p0", ir.VoidType(), line, _INT(0), _INT(2), _INT(1))
@@ -193,13 +199,11 @@ def dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
 
     A word is 32 bits: a float32, or two bfloat16, whose two products are both added.
     """
-    b = code.b
     if one.type.pointee == _FLOAT:
         return code.fma(code.splat(code.read(one, i, _FLOAT)), code.read(many, j, _FLOATS), total)
     words = code.splat(code.read(one, i, _INT)), code.read(many, j, _INTS)
     if "+avx512bf16" not in _FEATURES:
-        low = [b.bitcast(b.shl(word, _INTS(16)), _FLOATS) for word in words]
-        high = [b.bitcast(b.and_(word, _INTS(-0x10000)), _FLOATS) for word in words]
+        low, high = ([code.unpack(word, half) for word in words] for half in range(2))
         return code.fma(high[0], high[1], code.fma(low[0], low[1], total))
     name = "x86.avx512bf16.dpbf16ps.512"
     return code.by_register(16, lambda *args: code.call(name, args[0].type, *args), total, *words)
