@@ -7,6 +7,7 @@ from queue import Empty, SimpleQueue
 
 import torch
 
+from mad_eval.backends.local.cores import Cores
 from mad_eval.backends.local.memory import Memory
 from mad_eval.backends.local.runner import ModelRunner
 from mad_eval.backends.local.sequence import Sequence
@@ -21,6 +22,7 @@ class Worker:
         self._memory, self._device = memory, device
         self._inbox: SimpleQueue[tuple[ModelRunner, Sequence] | None] = SimpleQueue()
         self._stopping = False
+        self._cores = Cores()
         self._thread = threading.Thread(target=self._run, name="mad-engine", daemon=True)
         self._thread.start()
         # A thread that is still inside torch when Python ends aborts the process.
@@ -55,6 +57,7 @@ class Worker:
         except SystemExit:
             pass
         finally:
+            self._cores.restore()
             self._receive(0)
             for runner in self._memory.on(self._device):
                 runner.fail(MadError("the local models were closed during a request"))
@@ -85,6 +88,8 @@ class Worker:
     def _serve(self, runner: ModelRunner) -> None:
         try:
             if runner.engine:
+                if self._device.type == "cpu":
+                    self._cores.adapt()
                 with torch.inference_mode():
                     runner.engine.step()
             else:

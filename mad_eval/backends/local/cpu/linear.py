@@ -95,7 +95,6 @@ class PanelLinear(Linear):
         for weight in weights:
             self._arrange(weight.contiguous(), slice(first, first := first + len(weight) // LANES))
         self._start = np.zeros(self._outputs, np.float32) if bias is None else bias.float().numpy()
-        self._threads = system.threads()
 
     def forward(self, x: Tensor) -> Tensor:
         return self._product(x, x.new_empty(*x.shape[:-1], self._outputs), products.SET)
@@ -121,12 +120,12 @@ class PanelLinear(Linear):
         return out
 
     def _multiply(self, x: np.ndarray, out: np.ndarray, ending: int) -> None:
-        products.product(x, self._panels, self._start, out, ending, self._threads)
+        products.product(x, self._panels, self._start, out, ending, system.threads())
 
 
 class NarrowLinear(PanelLinear):
     def _multiply(self, x: np.ndarray, out: np.ndarray, ending: int) -> None:
-        narrow.product(x, self._panels, None, self._start, out, ending, self._threads)
+        narrow.product(x, self._panels, None, self._start, out, ending, system.threads())
 
 
 class Int16Linear(PanelLinear):
@@ -151,7 +150,7 @@ class Int16Linear(PanelLinear):
         integers.arrange(as_array(weight), self._panels, self._words[panels], self._scales[panels])
 
     def _multiply(self, x: np.ndarray, out: np.ndarray, ending: int) -> None:
-        narrow.product(x, self._panels, self._scales, self._start, out, ending, self._threads)
+        narrow.product(x, self._panels, self._scales, self._start, out, ending, system.threads())
 
 
 class Int8Linear(Int16Linear):

@@ -39,6 +39,7 @@ class CpuModel(PackedModel):
         return sampler.sample(logits, picks, sampler.draw if logits.shape[1] % LANES else _draw)
 
     def _attention(self, layout: Layout) -> Any:
+        system.share_threads()  # Their number may have changed since the last step.
         return KernelAttention(self.pool, layout)
 
 

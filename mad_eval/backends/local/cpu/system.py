@@ -22,9 +22,10 @@ def threads() -> int:
 
 def share_threads() -> None:
     """Numba and torch share OpenMP's threads, and starting Numba resets their number."""
-    torchs = torch.get_num_threads()
-    numba.set_num_threads(threads())
-    torch.set_num_threads(torchs)
+    torchs, wanted = torch.get_num_threads(), threads()
+    numba.set_num_threads(wanted)
+    if torch.get_num_threads() != torchs:
+        torch.set_num_threads(torchs)
 
 
 def as_array(tensor: Tensor) -> np.ndarray:
