@@ -1,6 +1,6 @@
 """Whether one run beats another, and at what cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from statistics import stdev
@@ -8,7 +8,15 @@ from statistics import stdev
 import numpy as np
 
 from mad_eval.analysis.findings import Outcome, finding, outcome_of, questions_to_settle
-from mad_eval.analysis.intervals import Estimate, Floats, estimate, holm, in_unit_range, paired_test
+from mad_eval.analysis.intervals import (
+    Estimate,
+    Floats,
+    PairedTest,
+    estimate,
+    holm,
+    in_unit_range,
+    paired_test,
+)
 from mad_eval.analysis.loaded import (
     LoadedRun,
     load_run,
@@ -24,7 +32,7 @@ from mad_eval.cost import FLAT, Cost, Unit, total
 from mad_eval.errors import MadError, suggest
 from mad_eval.identity.runs import RunIdentity
 from mad_eval.store import RunRow, Store
-from mad_eval.text import score_text
+from mad_eval.text import score_text, some
 
 _PROMPTING = {
     "apply_chat_template": "whether first answers use the chat template",
@@ -86,6 +94,13 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Decision(Difference):
+    """Of runs that were stopped once it was clear. Its interval and `p_holm` allow for that."""
+
+    questions: int = 0
+
+
+@dataclass(frozen=True)
 class SectionComparison:
     name: str
     within: str | None
@@ -116,6 +131,7 @@ class Comparison:
 
 
 Run = str | LoadedRun
+Test = Callable[[Floats, Floats, Floats, bool], PairedTest]
 
 
 def compare(
@@ -124,6 +140,7 @@ def compare(
     baseline: str | None = None,
     subtasks: bool = False,
     metric: str | None = None,
+    test: Test = paired_test,
 ) -> Comparison:
     """Compare runs, or labelled groups of runs that are seeds of one configuration.
 
@@ -149,7 +166,7 @@ def compare(
     notes += [*left_out, *_caveats(scored, grounds)]
     if subtasks:
         grounds = [part for ground in grounds for part in (ground, *ground.parts())]
-    sections = [_section(ground, baseline) for ground in grounds]
+    sections = [_section(ground, baseline, test) for ground in grounds]
     tested = iter(judge([(s, pair) for s in sections for pair in s.differences]))
     judged = (replace(s, differences=tuple(next(tested) for _ in s.differences)) for s in sections)
     return Comparison(entrants, tuple(judged), tuple(notes))
@@ -199,6 +216,13 @@ def _caveats(contenders: Sequence[Contender], grounds: Sequence[CommonGround]) -
                 f"{contender.label} pools runs as if they were seeds, though they differ in "
                 f"{', '.join(sorted(unlike))}."
             )
+    if stopped := [
+        row.name for row in rows if row.settings.get("sweep") and "parts" in row.harness
+    ]:
+        notes.append(
+            f"How far {some(stopped)} ran depended on the scores, which these tests do not allow "
+            "for: the sweep's own report does."
+        )
     if len({row.settings.get("prompts_version") for row in rows}) > 1:
         notes.append("The runs were made with different versions of mad-eval's prompts.")
     for ground in grounds:
@@ -248,7 +272,7 @@ def _sheet(ground: CommonGround, contender: Contender) -> _Sheet:
     return _Sheet(contender, sums / copies, copies.min(axis=0), distinct)
 
 
-def _section(ground: CommonGround, baseline: str | None) -> SectionComparison:
+def _section(ground: CommonGround, baseline: str | None, tester: Test) -> SectionComparison:
     sheets = [_sheet(ground, contender) for contender in ground.contenders]
     copies = np.min([sheet.copies for sheet in sheets], axis=0)
     bounded = all(in_unit_range(sheet.scores) for sheet in sheets)
@@ -261,7 +285,7 @@ def _section(ground: CommonGround, baseline: str | None) -> SectionComparison:
     differences = []
     for a, b in pairs:
         first, second = sheets[a].scores.mean(axis=0), sheets[b].scores.mean(axis=0)
-        test = paired_test(first, second, copies, bounded)
+        test = tester(first, second, copies, bounded)
         gains = second - first if task.higher_is_better else first - second
         before, after = standings[a].reader_score, standings[b].reader_score
         differences.append(
@@ -330,3 +354,10 @@ def judge(tests: Sequence[tuple[SectionComparison, Difference]]) -> list[Differe
         pair = replace(pair, more_questions=questions_to_settle(section, pair, len(tests)))
         judged.append(replace(pair, verdict=finding(section, pair)))
     return judged
+
+
+def decide(section: SectionComparison, pair: Difference, tests: int, margin: float) -> Decision:
+    """As `judge`, by Bonferroni's correction, under which no test waits on another's result."""
+    made = Decision(**vars(pair) | {"p_holm": min(pair.p * tests, 1)}, questions=section.questions)
+    made = replace(made, outcome=outcome_of(section, made, margin))
+    return replace(made, verdict=finding(section, made, margin))

@@ -24,17 +24,17 @@ class Outcome(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     LEVEL = "level"
-    """A gap of `MARGIN` either way is ruled out."""
+    """A gap of the margin either way is ruled out."""
     UNCLEAR = "unclear"
 
 
-def outcome_of(section: SectionComparison, pair: Difference) -> Outcome:
+def outcome_of(section: SectionComparison, pair: Difference, margin: float = MARGIN) -> Outcome:
     gap = pair.difference
     if pair.p_holm < ALPHA:
         return Outcome.BETTER if (gap.value > 0) == section.higher_is_better else Outcome.WORSE
     if gap.low is None or gap.high is None or not section.bounded:
         return Outcome.UNCLEAR
-    return Outcome.LEVEL if -MARGIN < gap.low <= gap.high < MARGIN else Outcome.UNCLEAR
+    return Outcome.LEVEL if -margin < gap.low <= gap.high < margin else Outcome.UNCLEAR
 
 
 def questions_to_settle(section: SectionComparison, pair: Difference, tests: int) -> int | None:
@@ -53,7 +53,7 @@ def questions_to_settle(section: SectionComparison, pair: Difference, tests: int
     return int(float(f"{max(min(needed) - section.questions, 1):.2g}")) if needed else None
 
 
-def finding(section: SectionComparison, pair: Difference) -> str:
+def finding(section: SectionComparison, pair: Difference, margin: float = MARGIN) -> str:
     gap = pair.difference
 
     def amount(value: float | None, signed: bool = False) -> str:
@@ -66,7 +66,8 @@ def finding(section: SectionComparison, pair: Difference) -> str:
             f"({p_text(pair.p_holm, named=True)})."
         )
     elif pair.outcome is Outcome.LEVEL:
-        said = f"{pair.second} and {pair.first} are level, to within 1 point."
+        within = f"{100 * margin:g} point" + "s" * (margin != 0.01)
+        said = f"{pair.second} and {pair.first} are level, to within {within}."
     else:
         said = f"Cannot tell {pair.second} from {pair.first} with this many questions"
         said += f" ({section.questions:,})"
@@ -75,7 +76,7 @@ def finding(section: SectionComparison, pair: Difference) -> str:
             said += unit
         said += "."
         if pair.p < ALPHA:
-            said += " The gap would stand as the only test, but not after Holm's correction."
+            said += " The gap would stand as the only test, but not among several."
         if pair.more_questions:
             said += f" If it stays as it is, about {pair.more_questions:,} more would settle it."
     if _is_formatting(section, pair):

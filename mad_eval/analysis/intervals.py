@@ -37,7 +37,7 @@ class PairedTest:
     difference: Estimate
     p: float
     """Two-sided, and not yet corrected for other tests."""
-    name: Literal["exact McNemar", "paired bootstrap"]
+    name: Literal["exact McNemar", "paired bootstrap", "betting"]
 
 
 def in_unit_range(scores: ArrayLike) -> bool:

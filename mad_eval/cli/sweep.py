@@ -57,6 +57,10 @@ class Asked:
     sample_seed: int = 0
     hold_out: Several = ()
     """[TASK=]A:B. Never ask these rows, as in gsm8k=-400:"""
+    until_decided: bool = False
+    """Ask in growing batches, and stop each comparison once it is settled."""
+    margin: float | None = None
+    """The points within which --until-decided calls two methods level. By default 2."""
     name: str | None = None
     """Of its folder and runs. By default it is drawn from the command."""
     out: str | None = None
@@ -126,6 +130,8 @@ def _plan(asked: Asked, passed: Passed, store: str | None) -> "Plan":
         store=store,
         out=asked.out,
         against=asked.against,
+        until_decided=asked.until_decided,
+        margin=asked.margin,
     )
 
 

@@ -129,7 +129,7 @@ def _entries(results: Mapping[str, Any], ours: Mapping[str, Any]) -> Iterator[En
     names = [name for name in scored if name not in inner]
     for name in names:
         leaves = [part for part in (name, *below(name)) if not members.get(part)]
-        configs = [results.get("configs", {}).get(leaf, {}) for leaf in leaves]
+        configs = list(filter(None, map(results.get("configs", {}).get, leaves))) or [{}]
         counts = [results.get("n-samples", {}).get(leaf) for leaf in leaves]
         version = results.get("versions", {}).get(name)
         yield Entry(

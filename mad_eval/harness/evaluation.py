@@ -105,6 +105,10 @@ class Evaluation:
         run.ranks.gather(None)
         if run.ranks.rank == 0:
             kept = {key: value for key, value in (results or {}).items() if key != "samples"}
+            # A group of which some tasks were left out must not pass for the whole.
+            for task in (t for group in self._groups.values() for t in group.get_all_tasks()):
+                unasked = {"original": len(task.eval_docs), "effective": 0}
+                kept.setdefault("n-samples", {}).setdefault(task.task_name, unasked)
             lifecycle.finish(run.store, run.id, json.dumps(kept, default=handle_non_serializable))
 
     def _debate(self, requests: Iterable[Instance]) -> None:

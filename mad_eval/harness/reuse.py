@@ -43,8 +43,9 @@ class Loaded:
         return self.task_dict["tasks"]
 
     def only(self, names: Iterable[str]) -> Self:
+        """Groups keep all their tasks, and the harness scores them on those that it is given."""
         tasks = {name: self.tasks[name] for name in names}
-        return replace(self, task_dict={"tasks": tasks, "groups": {}})
+        return replace(self, task_dict=self.task_dict | {"tasks": tasks})
 
     def load(self, _: object) -> dict[str, Any]:
         random.setstate(self.generators[0])
@@ -73,6 +74,7 @@ def repeating(tasks: Iterable[Any]) -> Iterator[None]:
     stand_ins = (
         (lm_eval.evaluator, "add_env_info", lambda *_: None),
         (lm_eval.evaluator, "get_git_commit_hash", lambda *_: None),
+        (lm_eval.evaluator, "_log_selected_tasks", lambda *_: None),
         (lm_eval.api.task, "tqdm", lambda steps, **_: steps),
     )
     with ExitStack() as stack:

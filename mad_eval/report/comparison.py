@@ -6,6 +6,7 @@ from typing import Any
 
 from mad_eval.analysis.comparison import (
     Comparison,
+    Decision,
     Difference,
     Entrant,
     SectionComparison,
@@ -61,6 +62,7 @@ def gap_table(title: str, pairs: Sequence[Difference], bounded: bool) -> Table[D
         Column("Run", lambda pair: pair.second, words=True),
         Column("Against", lambda pair: pair.first, words=True),
         *columns.estimate("Gap", lambda pair: pair.difference, bounded, signed=True),
+        Column("Questions", lambda p: f"{p.questions:,}" if isinstance(p, Decision) else None),
         Column("Won:lost", lambda pair: f"{pair.wins:,}:{pair.losses:,}", detail=2),
         Column("p", lambda pair: p_text(pair.p_holm)),
         Column("Verdict", lambda pair: OUTCOMES[pair.outcome], words=True),
@@ -71,6 +73,12 @@ def gap_table(title: str, pairs: Sequence[Difference], bounded: bool) -> Table[D
 
 def tests_note(pairs: Sequence[Difference]) -> str:
     tests = " or ".join(sorted({pair.test for pair in pairs}))
+    if any(isinstance(pair, Decision) for pair in pairs):
+        return (
+            f"A gap is on the questions that both were asked, and its p is by {tests}, with "
+            f"Bonferroni's correction for {counted(len(pairs), 'test')}. The intervals by betting "
+            "hold all together, wherever the sweep stopped."
+        )
     corrected = f", Holm-corrected for {len(pairs)} tests" if len(pairs) > 1 else ""
     return f"A gap is on the same questions, and its p is by {tests}{corrected}."
 

@@ -19,6 +19,7 @@ from mad_eval.harness.models import MadModel
 from mad_eval.harness.refusals import check_kinds
 from mad_eval.harness.reuse import Loaded, parts
 from mad_eval.records import digest
+from mad_eval.report.files import file_name
 from mad_eval.sweep import sampling
 from mad_eval.sweep.plan import EVERY_TASK, HarnessOptions, Plan, by_task
 
@@ -37,6 +38,8 @@ class Benchmark:
     rows: sampling.Rows
     whole: bool
     options: HarnessOptions
+    batch: tuple[str, int] | None = None
+    """If it is one: the fingerprint of the whole, and its place in it, from 1."""
 
     @property
     def tasks(self) -> dict[str, Any]:
@@ -55,10 +58,23 @@ class Benchmark:
         """Changes with the task's definition or its documents. Read it before the first run."""
         tasks = [task_identity(task, self.rows[name]) for name, task in self.tasks.items()]
         versions = [(t.get_config("metadata") or {}).get("version") for t in self.tasks.values()]
-        return digest(json.dumps(asdict(self.options), default=str), self.rows, tasks, versions)
+        options = json.dumps(asdict(self.options), default=str)
+        return digest(options, self.rows, tasks, versions, self.batch)
+
+    @property
+    def samples_file(self) -> Path:
+        """In the sweep's folder."""
+        place = f"-{self.batch[1]}" if self.batch else ""
+        return Path("samples", f"{file_name(self.name)}{place}.json")
+
+    def batches(self, seed: int) -> list["Benchmark"]:
+        parts = enumerate(sampling.batches(self.rows, seed), 1)
+        return [replace(self._only(rows), batch=(self.fingerprint, n)) for n, rows in parts]
 
     def pilot(self, size: int) -> "Benchmark":
-        rows = sampling.pilot(self.rows, size)
+        return self._only(sampling.pilot(self.rows, size))
+
+    def _only(self, rows: sampling.Rows) -> "Benchmark":
         return replace(self, loaded=self.loaded.only(rows), rows=rows, whole=False)
 
     def evaluate(self, model: MadModel) -> None:
@@ -74,10 +90,14 @@ class Benchmark:
             **options,
         )
 
-    def command(self, method: str, model_args: str, samples: Path) -> str:
-        words = ["lm_eval", "--model", method, "--model_args", model_args, "--tasks", self.spec]
+    def command(self, method: str, model_args: str, folder: Path) -> str:
+        # The harness would ask every row of a group's tasks that `--samples` leaves out.
+        groups = self.loaded.task_dict["groups"].values()
+        is_part = any(len(group.get_all_tasks()) > len(self.tasks) for group in groups)
+        tasks = ",".join(self.tasks) if is_part else self.spec
+        words = ["lm_eval", "--model", method, "--model_args", model_args, "--tasks", tasks]
         if not self.whole:
-            words += ["--samples", str(samples)]
+            words += ["--samples", str(folder / self.samples_file)]
         for name, value in asdict(self.options).items():
             if value is True:
                 words.append(f"--{name}")

@@ -22,6 +22,7 @@ POOL = "pool"
 class Line:
     cell: Cell
     standing: Standing
+    questions: int
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class Journal(BaseModel):
     left_out: list[str] = []
     """Why some methods have no cell on some tasks."""
     against: str | None = None
+    margin: float | None = None
+    """As a share, if the sweep runs until it is decided."""
 
     @classmethod
     def read(cls, folder: Path) -> "Journal":
@@ -88,7 +90,9 @@ def opened(
 def _default_name(plan: Plan) -> str:
     """The same for the same command, even if a server has moved, or a cap or price has changed."""
     fields = asdict(plan)
-    del fields["against"]
+    del fields["against"], fields["margin"]
+    if not plan.until_decided:
+        del fields["until_decided"]
     fields["model_args"] = sorted(_bearing(plan.model_args).items())
     return "sweep-" + digest(re.sub(r"@\w+://[^+'\"]*", "@", repr(fields)))[:6]
 

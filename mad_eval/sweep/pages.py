@@ -17,6 +17,7 @@ from mad_eval.sweep.figures import figures
 from mad_eval.sweep.plan import EQUAL_VOTE
 from mad_eval.sweep.results import Results, TaskResults
 from mad_eval.sweep.tables import all_tables, task_table
+from mad_eval.sweep.verdicts import FAMILIES
 from mad_eval.text import one_line
 
 _Records = Iterator[dict[str, object]]
@@ -73,7 +74,7 @@ def _scores(task: TaskResults) -> _Records:
             "agents": len(cell.settings.agents),
             "metric": task.metric,
             "filter": task.filter,
-            "questions": task.questions,
+            "questions": line.questions,
             **record(line.standing, "score", "seed_scores"),
             "pareto": line.standing.label in front,
             "runs": " ".join(run.id for run in cell.runs),
@@ -84,7 +85,7 @@ def _scores(task: TaskResults) -> _Records:
 
 
 def _tests(task: TaskResults) -> _Records:
-    for family in ("verdicts", "variations"):
+    for family in FAMILIES:
         for pair in getattr(task, family):
             yield {"family": family, **record(pair, "difference")}
 

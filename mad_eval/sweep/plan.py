@@ -23,6 +23,7 @@ ALL = "all"
 BASELINES = (SINGLE, MEMBERS, REFLECTION, MAJORITY, EQUAL_VOTE)
 """Every other method is on trial, and so gets an equal-cost vote."""
 EVERY_TASK = "*"
+MARGIN = 2
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ class Plan:
     """Where the sweep's folder goes: by default `sweeps`, beside the store."""
     against: str | None = None
     """The method that all others are tested against, by its name."""
+    until_decided: bool = False
+    """Ask in growing batches, and stop each comparison once it is settled."""
+    margin: float | None = None
+    """The points within which two methods then count as level: `MARGIN` if unset."""
 
     def __post_init__(self) -> None:
         if not self.tasks or isinstance(self.tasks, str):
@@ -101,6 +106,12 @@ class Plan:
         for size in by_task(self.sample).values():
             if size < 1:
                 raise MadError(f"--sample {size}: need 1 or more")
+        if self.margin is not None and not self.until_decided:
+            raise MadError("--margin says when --until-decided may stop: give both, or neither")
+        if self.margin is not None and not 0 < self.margin < 100:
+            raise MadError(
+                f"--margin {self.margin:g}: need points above 0 and below 100, such as 2"
+            )
         if self.name is not None and not re.fullmatch(r"\w[\w.-]{0,79}", self.name):
             raise MadError(f"--name {self.name}: need up to 80 letters, digits, . _ and -")
 

@@ -1,12 +1,16 @@
 """Choosing the rows of a task or group that a sweep asks."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+from more_itertools import map_reduce
 
 from mad_eval.records import digest
 
 Rows = dict[str, list[int]]
 """Each task's rows in ascending order, as lm-eval's `--samples` takes them."""
+LEAST_BATCH = 64
+"""Enough questions to fill a model's batch."""
 
 
 def usable(sizes: Mapping[str, int], hold_outs: Sequence[slice]) -> Rows:
@@ -33,6 +37,19 @@ def sample(rows: Rows, size: int, seed: int) -> Rows:
     for *_, task, row in heapq.nsmallest(max(size, len(rows)), claims):
         chosen[task].append(row)
     return {task: sorted(listed) for task, listed in chosen.items()}
+
+
+def batches(rows: Rows, seed: int) -> Iterator[Rows]:
+    """All the rows in a random order, each batch a quarter of those before it.
+
+    They are not stratified, since a test that may stop anywhere needs each to be a fair draw.
+    """
+    order = [(task, row) for task, listed in rows.items() for row in listed]
+    order.sort(key=lambda place: digest("order", seed, *place))
+    start = 0
+    while batch := order[start : (start := start + max(LEAST_BATCH, start // 4))]:
+        dealt = map_reduce(batch, lambda place: place[0], lambda place: place[1], sorted)
+        yield {task: dealt[task] for task in rows if task in dealt}
 
 
 def pilot(rows: Rows, size: int) -> Rows:

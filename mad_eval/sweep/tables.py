@@ -59,6 +59,9 @@ def task_table(task: TaskResults, brief: bool = False) -> Table[Any]:
     table = score_table(title, standings, task.bounded).without("Time")
     if all(standing.cost.flops is None for standing in standings):
         table = table.without("FLOPs")
+    if len(set((asked := {x.standing.label: x.questions for x in task.lines}).values())) > 1:
+        counts: Column[Any] = Column("Questions", lambda standing: f"{asked[standing.label]:,}")
+        table = replace(table, columns=[table.columns[0], counts, *table.columns[1:]])
     faults = [
         sum(getattr(line.standing, name) * len(line.cell.runs) for line in task.lines)
         for name in ("abstentions", "truncated_turns")
