@@ -125,7 +125,7 @@ class _Writer:
             self.choices = ["ABCD"[(number + place) % 4] for place in range(4)]
             options = sorted(zip(self.choices, values, strict=True))
             text += "".join(f"\n{letter}. {value}" for letter, value in options)
-        self.key, self.turns = digest(task, text), []
+        self.key, self.turns, self.texts = digest(task, text), [], []
         self.id = (self.run, task, number // suite.tasks, 0)
         self.rows["messages"].append((self.key, "user", text))
         ease = (int(self.key[:6], 16) / 16**6 - 0.5) * 0.8
@@ -138,10 +138,11 @@ class _Writer:
             answer = self.choices[0 if right else 1 + int(other**2 * 3)]
             return self.speak(seat, 1, answer, 0.55 + 0.3 * other + 0.12 * right)
 
-        def revise(own, lead):
+        def revise(own, lead, turns):
             chance = luck.random()
             answer = self.choices[0] if chance < 0.15 else lead if chance < 0.65 else own.answer
-            return self.speak(own.seat, own.round + 1, answer, 0.7 + 0.25 * luck.random())
+            peers = [turn for turn in turns if turn is not own]
+            return self.speak(own.seat, own.round + 1, answer, 0.7 + 0.25 * luck.random(), peers)
 
         turns, route = [first(0)], "direct"
         gate = turns[0].confidence if settings.gate != "none" else None
@@ -154,28 +155,35 @@ class _Writer:
                 if len(turns) > 1 and settings.stop != "never" and _agree(turns):
                     break
                 leading = _winner(turns).answer
-                turns = [revise(turn, leading) for turn in turns]
+                turns = [revise(turn, leading, turns) for turn in turns]
         verdict = _winner(turns)
         metric = ",".join(suite.metric)
         scores = (self.choices[0], verdict.score, verdict.score, f'{{"{metric}": {verdict.score}}}')
+        scores = scores if self.scored else (self.choices[0], None, None, None)
         self.rows["debates"].append((
             *(*self.id, self.key, self.key, route, gate, verdict.number, verdict.answer),
-            *(len(turns) > 1 and _agree(turns), None, *(scores if self.scored else [None] * 4)),
+            *(len(turns) > 1 and _agree(turns), None, *scores),
             None,
         ))  # fmt: skip
         for section in {task, suite.name}:
             self.scores.setdefault((section, metric), []).append(verdict.score)
 
-    def speak(self, seat, round, answer, confidence):
+    def speak(self, seat, round, answer, confidence, peers=()):
         opening = "Each box holds the same number of pens, so I multiply the two numbers."
         if round > 1:
             opening = "I have read the other agents' working and checked my own once more."
         text = f"{opening}\n\nThe answer is {answer}."
         reply = f"{self.key[:16]}{self.run}{seat}.{round}"
+        prompt = [self.key]
+        if peers:
+            quotes = [f"Reply {n}:\n{self.texts[peer.number]}" for n, peer in enumerate(peers, 1)]
+            prompt.append(f"{reply}.peers")
+            self.rows["messages"].append((prompt[-1], "user", "\n\n".join(quotes)))
+        self.texts.append(text)
         read, written = 90 + 400 * (round - 1), 60 + int(confidence * 1e4) % 90
         truncated = written == 149
         self.rows["replies"].append((
-            *(reply, reply, self.run, f'["{self.key}"]', "", 0, truncated),
+            *(reply, reply, self.run, json.dumps(prompt), "", 0, truncated),
             *(read, written, read + written, 0.4, text, ""),
         ))  # fmt: skip
         if self.figures:

@@ -1,13 +1,14 @@
 """A run's debates as a list to filter and search."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mad_eval.analysis.loaded import LoadedRun, change, marks_right_or_wrong
+from mad_eval.analysis.loaded import LoadedRun, change, is_right, marks_right_or_wrong
 from mad_eval.errors import MadError, suggest
 from mad_eval.store import DebateId, DebateRow
-from mad_eval.store.tallies import DebateTally, question_openings, search
+from mad_eval.store.tallies import DebateTally, answer_lists, question_openings, search
 
 OPENING = 160
 
@@ -51,24 +52,51 @@ class DebateList:
     lines: tuple[DebateLine, ...]
 
     def select(
-        self, filters: Iterable[str] = (), text: str = "", section: str | None = None
+        self,
+        filters: Iterable[str] = (),
+        text: str | Iterable[str] = "",
+        section: str | Iterable[str] | None = None,
     ) -> list[DebateLine]:
-        """Those that pass every filter and hold `text` in their question or a reply.
+        """Those that pass every filter, hold every `text`, and are in any `section`.
 
-        Only a search for text reads the store.
+        Text may be in the question, a reply or its thinking. Only a search for it reads the store.
         """
         lines = list(self.lines)
         for name in filters:
             if name not in FILTERS:
                 raise MadError(f"no filter {name}: {suggest(name, FILTERS)}")
             lines = list(filter(FILTERS[name], lines))
-        if section is not None:
-            tasks = {task.name for task in self.run.tasks_in(self.run.section(section))}
+        if sections := [section] if isinstance(section, str) else list(section or ()):
+            tasks = {t.name for name in sections for t in self.run.tasks_in(self.run.section(name))}
             lines = [line for line in lines if line.debate.task in tasks]
-        if text:
-            found = search(self.run.store, self.run.row.id, text)
+        for words in filter(None, [text] if isinstance(text, str) else text):
+            found = search(self.run.store, self.run.row.id, words) if lines else ()
             lines = [line for line in lines if line.debate.id in found]
         return lines
+
+
+class Given(NamedTuple):
+    answer: str | None
+    right: bool | None
+
+
+@dataclass(frozen=True)
+class AnswerSheet:
+    """Every answer of a run, for a list that shows a few debates at a time."""
+
+    packed: Mapping[DebateId, str]
+
+    @classmethod
+    def of(cls, run: LoadedRun) -> "AnswerSheet":
+        return cls(answer_lists(run.store, run.row.id))
+
+    def rounds(self, line: DebateLine) -> list[list[Given]]:
+        """Each round's answers, in order of seat."""
+        rounds: dict[int, list[Given]] = {}
+        for round, _, _, answer, score in sorted(json.loads(self.packed[line.debate.id])):
+            right = None if line.right is None else is_right(score)
+            rounds.setdefault(round, []).append(Given(answer, right))
+        return list(rounds.values())
 
 
 def list_debates(run: LoadedRun) -> DebateList:

@@ -24,15 +24,21 @@ class RunLine:
     models: tuple[str, ...]
     done: int
     """Debates that have ended, of `run.questions`."""
+    under_way: int
+    """Debates that have an answer, and have not ended."""
     share_done: float
     """An open debate counts by the answers that it has, since a batch of them ends together."""
     seconds_left: float | None
-    """At the pace so far. Known only for a running run that has an answer."""
+    """At the pace so far. Known only for a running run that has an answer and is not retrying."""
     tokens_per_second: float | None
     """Tokens written, leaving out the turns that came from the store."""
     gated: float | None
     """The share of ended debates that the gate let skip. `None` if the run has no gate."""
     headlines: tuple[Headline, ...]
+
+    @property
+    def share_ended(self) -> float:
+        return share(self.done, self.run.questions) or 0.0
 
 
 def list_runs(store: Store) -> list[RunLine]:
@@ -48,26 +54,25 @@ def run_line(store: Store, run: RunRow | str) -> RunLine:
     results, headlines = store.results(row.id) or {}, []
     for name, tasks in sections_of(store.tasks(row.id)).items():
         score = reported(results, name, tasks[0])
-        if score is None and row.status == "finished":
+        if score is None and (row.status == "finished" or store.provisional):
             own = [tallies[task.name] for task in tasks if task.name in tallies]
             score = share(sum(t.score for t in own), sum(t.scored for t in own))
         bounded = score is not None and store.scores_are_bounded(row.id, [t.name for t in tasks])
         headlines.append(Headline(name, tasks[0].metric, score, bounded))
-    progress = done + (0 if row.status == "finished" else _under_way(store, row))
+    answers = [] if row.status == "finished" else open_answers(store, row.id)
+    most = len(row.settings["agents"]) * row.settings["rounds"]
+    # A protocol of the user's own may take more turns than the settings suggest.
+    progress = done + sum(min(count / most, 1) for count in answers)
+    speed = share(total(t.tokens_written for t in tallies.values()), row.seconds)
     left = share(row.seconds * (row.questions - progress), progress)
     return RunLine(
         row,
         seat_models(row),
         done,
+        len(answers),
         share_done=share(progress, row.questions) or 0.0,
-        seconds_left=left if row.status == "running" else None,
-        tokens_per_second=share(total(t.tokens_written for t in tallies.values()), row.seconds),
+        seconds_left=left if row.state == "running" else None,
+        tokens_per_second=None if row.state == "retrying" else speed,
         gated=share(sum(tally.gated for tally in tallies.values()), done) if has_gate else None,
         headlines=tuple(headlines),
     )
-
-
-def _under_way(store: Store, run: RunRow) -> float:
-    most = len(run.settings["agents"]) * run.settings["rounds"]
-    # A protocol of the user's own may take more turns than the settings suggest.
-    return sum(min(answers / most, 1) for answers in open_answers(store, run.id))

@@ -107,6 +107,24 @@ def load_run(store: Store, run: str) -> LoadedRun:
     return LoadedRun(store, row, tasks, [d for d in store.debates(row.id) if d.route])
 
 
+def same_answer(reader: str, first: str | None, second: str | None) -> bool:
+    """As the reader of that name counts votes. No answer equals none."""
+    if first is None or second is None or first == second or reader != "math":
+        return first is not None and first == second
+    from mad_eval.replay.stored import stored_reader
+
+    return stored_reader(reader).same(first, second)
+
+
+def with_provisional(store: Store) -> Store:
+    """The store as screens show it: an unfinished run's ended debates are scored by our reader.
+
+    Write no file from it.
+    """
+    store.show_provisional(same_answer)
+    return store
+
+
 def sections_of(tasks: Iterable[TaskRow]) -> dict[str, list[TaskRow]]:
     """Each task under the outermost group whose tasks all have one metric, or else alone."""
     tasks = list(tasks)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ _IDLE: dict[float, Literal["all", "none"]] = {1: "all", 0: "none"}
 
 @dataclass(frozen=True)
 class Totals:
-    """Over the debates that have ended. `None` is unknown."""
+    """Over the debates that have ended, but a whole run's cost has all. `None` is unknown."""
 
     questions: int
     cost: Cost = field(metadata=FLAT)
@@ -94,6 +94,15 @@ def summarize(store: Store, run: str | LoadedRun, section: str | None = None) ->
             scoring = task.metric, task.filter, task.higher_is_better, loaded.is_bounded(name)
             sections.append(Section(name, *scoring, lines, theirs, idle))
     totals = totals_of(loaded, loaded.debates_in(section) if section else loaded.debates)
+    if not section and loaded.row.status != "finished":
+        # Open debates have been paid for too, and a cap counts them.
+        tallies = loaded.tallies.values()
+        computed = total(tally.tokens_computed for tally in tallies)
+        totals = replace(
+            totals,
+            cost=Cost.total(tally.cost for tally in tallies),
+            tokens_computed=None if computed is None else int(computed),
+        )
     return Summary(store.path, loaded.row, totals, tuple(sections))
 
 

@@ -1,8 +1,10 @@
 """One debate, whole. Its text is as the models wrote it: pass it through `terminal_safe`."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from mad_eval.analysis.loaded import is_right, seat_models
+from mad_eval.analysis.persuasion import Hearing
 from mad_eval.cost import Cost
 from mad_eval.errors import MadError
 from mad_eval.records import Prompt
@@ -21,10 +23,14 @@ class Speech:
     right: bool | None
     """`None` if the turn has no score, or a graded one."""
     previous: TurnRow | None
-    """The same agent's answer before this one."""
+    """The same agent's answer in the round before."""
     changed: bool
     """Its answer is not `previous`'s."""
     is_verdict: bool
+    sample: int = 0
+    """Which of its seat's answers in this round it is."""
+    adopted: tuple[int, ...] = ()
+    """The seats whose answer it read and went over to."""
 
 
 @dataclass(frozen=True)
@@ -63,25 +69,29 @@ def transcript(store: Store, id: DebateId) -> Transcript:
     turns = sorted(store.turns(id), key=lambda turn: (turn.round, turn.seat, turn.number))
     binary = task.higher_is_better and store.scores_are_binary(run.id, task.name)
     models = seat_models(run)
-    latest: dict[int, TurnRow] = {}
+    hearing = Hearing(store, task.reader, turns)
+    given: Counter[tuple[int, int]] = Counter()
     speeches = []
     for turn in turns:
-        reply, previous = store.reply(turn.reply), None
-        if turn.kind == "answer":
-            previous, latest[turn.seat] = latest.get(turn.seat), turn
+        reply, is_answer = hearing.reply(turn.reply), turn.kind == "answer"
+        previous = hearing.previous(turn) if is_answer else None
+        sources, _ = hearing.adopted(turn) if is_answer else ([], [])
         speeches.append(
             Speech(
                 turn,
                 models[turn.seat],
                 reply.text,
                 reply.thinking,
-                store.prompt(turn.reply),
+                hearing.prompt(turn.reply),
                 right=is_right(turn.score) if binary else None,
                 previous=previous,
-                changed=previous is not None and previous.answer != turn.answer,
+                changed=previous is not None and hearing.differ(previous, turn),
                 is_verdict=turn.number == debate.turn,
+                sample=given[turn.seat, turn.round] * is_answer,
+                adopted=tuple(sorted({source.seat for source in sources})),
             )
         )
+        given[turn.seat, turn.round] += is_answer
     has_gate = debate.gate_value is not None
     return Transcript(
         run.name,

@@ -1,9 +1,14 @@
 """What the scheduler needs of a model."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol
 
 from mad_eval.records import Prompt, Reply, Request
+
+on_retry: ContextVar[Callable[[str], None]] = ContextVar("on_retry", default=lambda cause: None)
+"""Set by the caller of `generate`, and told the cause before each wait for another try."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from operator import itemgetter
 from mad_eval.analysis.listing import RunLine, list_runs
 from mad_eval.cli.shared import Shared
 from mad_eval.report.jsonable import json_text
+from mad_eval.report.summary import progress_text
 from mad_eval.report.table import Column, Table
 from mad_eval.report.terminal import paragraph
 from mad_eval.store import Store, store_path
@@ -40,7 +41,7 @@ def _rows(line: RunLine) -> list[tuple[str, ...]]:
     done = f"{line.done:,}" if run.status == "finished" else f"{line.done:,}/{run.questions:,}"
     started = time.strftime("%m-%d %H:%M", time.localtime(run.started))
     scores = [
-        (h.section, score_text(h.score, h.bounded) if run.status == "finished" else run.status)
+        (h.section, score_text(h.score, h.bounded) if run.status == "finished" else run.state)
         for h in line.headlines
     ]
     if len(scores) > MOST_SCORES:
@@ -58,7 +59,7 @@ def _progress(line: RunLine) -> str:
         return (
             f"{run.name}: {(run.error or 'its process ended').rstrip('.')}. Its command resumes it."
         )
-    facts = [run.status, f"{percent(line.share_done)} done"]
+    facts = [f"retrying ({run.error})" if run.error else run.status, progress_text(line)]
     if line.seconds_left is not None:
         facts.append(f"about {duration(line.seconds_left)} left")
     if line.tokens_per_second:

@@ -7,7 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mad_eval.analysis.debates import FILTERS, DebateLine, debate_name, find_debate, list_debates
-from mad_eval.analysis.loaded import LoadedRun, load_run, seat_models
+from mad_eval.analysis.loaded import LoadedRun, load_run, seat_models, with_provisional
+from mad_eval.analysis.persuasion import persuasion
 from mad_eval.analysis.summary import summarize
 from mad_eval.analysis.transcripts import transcript
 from mad_eval.cli.shared import Shared
@@ -15,7 +16,14 @@ from mad_eval.errors import MadError
 from mad_eval.report import terminal
 from mad_eval.report.files import writing
 from mad_eval.report.jsonable import fields_of, json_text
-from mad_eval.report.summary import method_text, route_table, totals_text
+from mad_eval.report.persuasion import persuasion_table
+from mad_eval.report.summary import (
+    PROVISIONAL,
+    method_text,
+    provisional_text,
+    route_table,
+    totals_text,
+)
 from mad_eval.report.terminal import paragraph
 from mad_eval.report.transcript import mark, transcript_text
 from mad_eval.store import Store
@@ -32,7 +40,7 @@ class Options:
     """List the debates, one a line."""
     only: Annotated[tuple[str, ...], _ONLY] = ()
     search: Annotated[str, Parameter(allow_leading_hyphen=True)] = ""
-    """Choose debates whose text holds this."""
+    """Choose debates whose text or thinking holds this."""
     task: str | None = None
     """Keep to one task or group."""
     limit: int | None = None
@@ -45,6 +53,8 @@ class Options:
     """Print the models' thinking too."""
     prompts: bool = False
     """Include each turn's exact prompt."""
+    persuasion: bool = False
+    """Add who persuades whom to the summary."""
     source: bool = False
     """Print the file of the run's own protocol, as it was."""
 
@@ -58,7 +68,8 @@ def run(run: str, /, *debates: str, options: Options = Options(), shared: Shared
     if options.limit is not None and options.limit < 1:
         raise MadError(f"--limit {options.limit}: need 1 or more")
     with Store(shared.store) as store:
-        loaded = load_run(store, run)
+        is_export = shared.json or options.html or options.markdown
+        loaded = load_run(store if is_export else with_provisional(store), run)
         if options.source:
             if not (source := loaded.row.settings.get("protocol_source")):
                 raise MadError(f"run {loaded.row.name} holds no protocol of its own")
@@ -85,27 +96,32 @@ def _chosen(run: LoadedRun, debates: Sequence[str], options: Options) -> list[De
 
 
 def _print_summary(run: LoadedRun, options: Options, shared: Shared) -> None:
+    from mad_eval.analysis.provisional import provisional_scores
     from mad_eval.analysis.rounds import dynamics
     from mad_eval.report.rounds import agent_table, round_table
 
     summary = summarize(run.store, run, options.task)
     found = [dynamics(run, section.name) for section in summary.sections]
     row = run.row
+    sways = persuasion(run, options.task) if options.persuasion else None
     if shared.json:
-        print(json_text(fields_of(summary) | {"dynamics": found}))
+        print(json_text(fields_of(summary) | {"dynamics": found, "persuasion": sways}))
         return
     about = [f"Run {row.name} ({row.id})", method_text(row), panel_text(seat_models(row))]
     if row.status != "finished":
-        why = (row.error or row.status).rstrip(".")
-        about.append(
-            f"Unfinished, with {len(run.debates):,} of {counted(row.questions, 'debate')} "
-            f"({why}). A run is scored when it ends."
-        )
+        why = f"retrying: {row.error}" if row.state == "retrying" else row.error or row.status
+        ended = f"{len(run.debates):,} of {counted(row.questions, 'debate')}"
+        about.append(f"Unfinished, with {ended} ({why.rstrip('.')}).")
+        scores = [f"{provisional_text(so_far)}." for so_far in provisional_scores(run)]
+        about += [*scores, PROVISIONAL] if scores else ["It is scored when it ends."]
     blocks = ["\n".join(map(paragraph, about))]
     for section, course in zip(summary.sections, found, strict=True):
         blocks.append(route_table(section).text())
-        if section.metric and (len(course.rounds) > 1 or len(course.agents) > 1):
+        is_scored = section.routes[-1].score is not None
+        if is_scored and (len(course.rounds) > 1 or len(course.agents) > 1):
             blocks += [round_table(course).text(), agent_table(course).text()]
+    if sways is not None:
+        blocks.append(persuasion_table(sways).text() if sways else "No agent changed its answer.")
     if row.questions == len(run.debates) == 1:
         only = transcript(run.store, run.debates[0].id)
         blocks.append(transcript_text(only, options.thinking, options.prompts))
@@ -121,6 +137,7 @@ def _print_debates(
     else:
         texts = [transcript_text(one, options.thinking, options.prompts) for one in found]
         print("\n\n\n".join(texts) or "No debate fits.")
+        _mention_provisional(run)
 
 
 def _print_list(run: LoadedRun, lines: list[DebateLine], options: Options, shared: Shared) -> None:
@@ -142,6 +159,12 @@ def _print_list(run: LoadedRun, lines: list[DebateLine], options: Options, share
         print(terminal.lines(("Debate", "Route", "Answer", "Score", "Question"), rows))
     first = f"The first {len(shown):,} of " if len(shown) < len(lines) else ""
     print(f"{first}{len(lines):,} chosen from {counted(len(run.debates), 'debate')}.")
+    _mention_provisional(run)
+
+
+def _mention_provisional(run: LoadedRun) -> None:
+    if run.row.status != "finished" and any(debate.score is not None for debate in run.debates):
+        print("The run is unfinished: right and wrong are provisional, by our reader.")
 
 
 def _write_pages(

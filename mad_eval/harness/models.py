@@ -20,7 +20,7 @@ from mad_eval.extensions import settle
 from mad_eval.harness.contexts import pack_chat
 from mad_eval.harness.evaluation import Evaluation
 from mad_eval.harness.refusals import Refusal, check_kinds
-from mad_eval.harness.scoring import held_steady
+from mad_eval.harness.scoring import GoldKeeper, held_steady
 from mad_eval.methods import METHODS
 from mad_eval.report.jsonable import fields_of
 from mad_eval.report.summary import summary_text
@@ -86,6 +86,7 @@ class MadModel(LM):
             if run.setup.chats and not arguments["apply_chat_template"]:
                 arguments = _in_chat(arguments)
             self._evaluation = Evaluation(run, tasks, groups, arguments)
+            run.meanwhile = GoldKeeper(run, tasks, self._evaluation._documents)
             results = evaluate(**arguments)
             self._evaluation.finish(results)
             if self.rank == 0:

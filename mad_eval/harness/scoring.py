@@ -1,19 +1,22 @@
 """Scoring verdicts and turns by the task's own filters and metrics. Only here is gold read."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lm_eval.api.instance import Instance
 from lm_eval.utils import handle_non_serializable
 from more_itertools import chunked
 
+from mad_eval.errors import MadError
 from mad_eval.harness.documents import Document, likelihoods
 from mad_eval.harness.identities import gold_identity
 from mad_eval.harness.tasks import headline, is_number, metrics_of, target_of
 from mad_eval.records import Question, digest
+from mad_eval.running.run import Run
 from mad_eval.store import DebateId, Store, TurnRow, lifecycle
 from mad_eval.store.rows import Result
 
@@ -50,6 +53,57 @@ def held_steady(task: Any) -> Iterator[None]:
         task.doc_iterator, task.process_results = doc_iterator, process_results
 
 
+def gold_of(task: Any, document: Document) -> str | None:
+    """The right answer as the question's reader would spell it, where there is just one."""
+    question, doc = document.questions[0], document.requests[0].doc
+    if question.options:
+        multiple_input = getattr(task, "multiple_input", False)
+        target = task.doc_to_text(doc) if multiple_input else task.doc_to_target(doc)
+        if isinstance(target, str):
+            choices = [request.args[1].strip() for request in document.requests]
+            target = choices.index(target.strip()) if target.strip() in choices else None
+        is_index = isinstance(target, int) and 0 <= target < len(question.options)
+        return question.options[target] if is_index else None
+    if not question.reader.checks_gold:
+        return None
+    target = target_of(task, doc)
+    return None if isinstance(target, list) else question.reader.read(str(target), question.text)
+
+
+class GoldKeeper:
+    """Files the gold answer beside each debate that has ended, for provisional scores.
+
+    It runs none of a task's filters or metrics, which may be slow, random or paid for.
+    """
+
+    def __init__(
+        self, run: Run, tasks: Mapping[str, Any], documents: Mapping[str, list[Document]]
+    ) -> None:
+        """`documents` are filled in before the first debate."""
+        self._run, self._tasks, self._documents = run, tasks, documents
+        self._unsaved: dict[DebateId, str] = {}
+
+    @cached_property
+    def _unread(self) -> dict[DebateId, Document]:
+        return {
+            DebateId(self._run.id, name, question.doc_id, question.repeat): document
+            for name, documents in self._documents.items()
+            for document in documents
+            for question in document.questions
+        }
+
+    def __call__(self) -> None:
+        # The debates' thread has the run's own connection. What cannot be saved now waits.
+        with suppress(MadError), Store(self._run.store.path, patience=0.5) as store:
+            for debate in lifecycle.lacking_gold(store, self._run.id):
+                document = self._unread.pop(debate, None)
+                if document and (gold := gold_of(self._tasks[debate.task], document)) is not None:
+                    self._unsaved[debate] = gold
+            if self._unsaved:
+                lifecycle.save_gold(store, self._unsaved.items())
+                self._unsaved.clear()
+
+
 class _Trial(NamedTuple):
     question: Question
     gold: str | None
@@ -69,7 +123,10 @@ class TaskScorer:
         for chunk in chunked(documents, DOCUMENTS_A_COMMIT):
             verdicts, trials = [], []
             for document in chunk:
-                gold, metrics = self._gold(document), metrics_of(self._task, document.requests)
+                gold, metrics = (
+                    gold_of(self._task, document),
+                    metrics_of(self._task, document.requests),
+                )
                 target = gold_identity(self._task, document, gold)
                 for question in document.questions:
                     debate = DebateId(self._run, self._name, question.doc_id, question.repeat)
@@ -112,25 +169,6 @@ class TaskScorer:
             self._headline = ",".join(found)
             upwards = self._task.higher_is_better().get(found[0]) is not False
             lifecycle.save_headline(self._store, self._run, self._name, *found, upwards)
-
-    def _gold(self, document: Document) -> str | None:
-        """The right answer as the question's reader would spell it, where there is just one."""
-        question, doc = document.questions[0], document.requests[0].doc
-        task = self._task
-        if question.options:
-            multiple_input = getattr(task, "multiple_input", False)
-            target = task.doc_to_text(doc) if multiple_input else task.doc_to_target(doc)
-            if isinstance(target, str):
-                choices = [request.args[1].strip() for request in document.requests]
-                target = choices.index(target.strip()) if target.strip() in choices else None
-            is_index = isinstance(target, int) and 0 <= target < len(question.options)
-            return question.options[target] if is_index else None
-        if not question.reader.checks_gold:
-            return None
-        target = target_of(task, doc)
-        return (
-            None if isinstance(target, list) else question.reader.read(str(target), question.text)
-        )
 
     def _result(
         self, question: Question, answer: str | None, gold: str | None, metrics: dict[str, Any]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import starmap
+from typing import TYPE_CHECKING
 
+from mad_eval.analysis.listing import RunLine
 from mad_eval.analysis.summary import RouteLine, Section, Summary, Totals
 from mad_eval.report import columns
 from mad_eval.report.table import Column, Table
@@ -13,6 +15,7 @@ from mad_eval.text import (
     counted,
     dollars_text,
     duration,
+    estimate_text,
     one_line,
     percent,
     quantity,
@@ -21,6 +24,10 @@ from mad_eval.text import (
     some,
 )
 
+if TYPE_CHECKING:
+    from mad_eval.analysis.provisional import Provisional
+
+PROVISIONAL = "Provisional, by our reader. The debates that end first tend to be the easy ones."
 _IDLE_GATES = {
     "all": "Warning: the gate passed every question, so this is the lead's score alone.",
     "none": "Warning: the gate passed no question, so it saved nothing.",
@@ -52,12 +59,26 @@ def method_facts(run: RunRow) -> list[str]:
     return [*facts, f"seed {settings['seed']}"]
 
 
+def progress_text(line: RunLine) -> str:
+    """`48 of 100 questions, 52 more under way`"""
+    more = "under way" if line.run.status == "running" else "begun"
+    ended = f"{line.done:,} of {counted(line.run.questions, 'question')}"
+    return f"{ended}, {line.under_way:,} more {more}" if line.under_way else ended
+
+
+def provisional_text(found: "Provisional") -> str:
+    counts = f"{found.right:,} right, {found.wrong:,} wrong"
+    return f"{found.section} so far: {estimate_text(found.score, True)}, {counts}"
+
+
 def method_text(run: RunRow) -> str:
     return ", ".join(method_facts(run))
 
 
 def route_table(section: Section) -> Table[RouteLine]:
     title = heading(section.name, section.metric, section.filter, section.higher_is_better)
+    if not section.metric and section.routes[-1].score is not None:
+        title = f"{section.name} (provisional, by our reader)"
     shown = route_columns(section.routes, section.bounded)
     return Table(title, shown, section.routes, list(section_notes(section)))
 

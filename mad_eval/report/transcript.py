@@ -13,6 +13,7 @@ from mad_eval.text import (
     quantity,
     score_text,
     short_model,
+    some,
     terminal_safe,
 )
 
@@ -51,6 +52,8 @@ def speech_facts(found: Transcript, speech: Speech) -> list[str]:
         facts.append("no answer" if turn.answer is None else f"answer {_short(turn.answer)}")
         if speech.changed and speech.previous:
             facts.append(f"was {_short(speech.previous.answer or 'none')}")
+        if speech.adopted:
+            facts.append(f"following agent {some([str(seat + 1) for seat in speech.adopted])}")
     if turn.confidence is not None:
         facts.append(f"confidence {turn.confidence:.2f}")
     facts += ["truncated"] * is_cut_off(turn.kind, turn.truncated)

@@ -85,8 +85,8 @@ class Budget:
                     # A smaller turn might still fit, but would be abandoned as the run stops.
                     self._reached = full
                     raise CapReached(
-                        f"{full.setting}={full.limit:.10g} is reached: {full.spent:.10g} spent, "
-                        "and the next turn could pass it; raise the cap to go on"
+                        f"{full.setting}={full.limit:.10g} is reached: {full.spent:,.10g} spent on "
+                        "new turns, and the next could pass it; raise the cap to go on"
                     )
                 self._settled.clear()
                 await self._settled.wait()

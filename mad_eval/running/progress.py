@@ -21,7 +21,7 @@ class ProgressBar(Watcher):
         self._bar = tqdm(
             total=questions,
             desc=f"0/{questions} questions",
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
+            bar_format="{desc} |{bar}| {elapsed} gone, {remaining} left",
             smoothing=0,
             miniters=0,
             mininterval=0.2 if sys.stderr.isatty() else 10,

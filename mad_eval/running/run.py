@@ -1,7 +1,7 @@
 """One run, from its row in the store to its last verdict."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import astuple
 from typing import Any
@@ -26,6 +26,8 @@ class Run:
         self.setup = setup
         self.ranks = ranks
         self.id = ""
+        self.meanwhile: Callable[[], None] = lambda: None
+        """Called on the main thread as the debates go on, and once more if they are stopped."""
         self._held = ExitStack()
         self.store = self._held.enter_context(Store(setup.settings.store, create=True))
 
@@ -80,7 +82,12 @@ class Run:
 
     def debate(self, questions: Sequence[Question], watcher: Watcher) -> None:
         recorder = Recorder(self.store, self.id)
-        run_to_end(Scheduler(self.setup, recorder, watcher, self.ranks.size).run(questions))
+        scheduler = Scheduler(self.setup, recorder, watcher, self.ranks.size)
+        try:
+            run_to_end(scheduler.run(questions), self.meanwhile)
+        except BaseException:
+            self.meanwhile()
+            raise
 
     def _refuse_fitted(self, questions: Sequence[Question]) -> None:
         if marks := set(self.setup.settings.fitted_on.split()):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from mad_eval.backends.backend import on_retry
 from mad_eval.errors import MadError
 from mad_eval.gates import probes
 from mad_eval.protocols import Panel
@@ -102,8 +103,10 @@ class _Dispatcher:
         if saved is None:
             streams = watcher.streams and kind == "answer"
             on_text = partial(watcher.wrote, seat, round) if streams else None
+            on_retry.set(partial(recorder.note_retry, id(backend)))
             async with budget.holding(estimate):
                 reply = await backend.generate(replace(request, order=self.order, on_text=on_text))
+            recorder.note_retry(id(backend), None)
             saved = recorder.add_reply(key, request.prompt, reply)
             self.computed_any = True
         parameters = agent.parameters or backend.info.parameters

@@ -5,24 +5,31 @@ import atexit
 import gc
 import signal
 import threading
-from collections.abc import Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from mad_eval.errors import Interrupted
 
 _T = TypeVar("_T")
+SECONDS_BETWEEN = 2.0
 
 
-def run_to_end(work: Coroutine[Any, Any, _T]) -> _T:
-    """On a thread of its own: a notebook already has a loop, and signals then break no step."""
+def run_to_end(work: Coroutine[Any, Any, _T], meanwhile: Callable[[], None] = lambda: None) -> _T:
+    """On a thread of its own: a notebook already has a loop, and signals then break no step.
+
+    This thread calls `meanwhile` every few seconds.
+    """
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
     try:
         with ThreadPoolExecutor(1, thread_name_prefix="mad-eval") as pool:
             try:
-                return pool.submit(loop.run_until_complete, task).result()
+                running = pool.submit(loop.run_until_complete, task)
+                while wait([running], SECONDS_BETWEEN).not_done:
+                    meanwhile()
+                return running.result()
             finally:
                 loop.call_soon_threadsafe(task.cancel)
     finally:

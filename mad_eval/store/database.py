@@ -40,7 +40,13 @@ def check_format(found: object, source: str | Path) -> None:
 class Database:
     """Uses the rollback journal, since WAL needs shared memory that NFS does not give."""
 
-    def __init__(self, path: Path, create: bool = False, read_only: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        create: bool = False,
+        read_only: bool = False,
+        patience: float | None = None,
+    ) -> None:
         self.path = path
         if not create and not path.exists():
             raise MadError(f"no store at {path}: run a debate first, or give --store or MAD_STORE")
@@ -48,6 +54,8 @@ class Database:
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
             self.connection = _connect(path)
+        if patience is not None:
+            self.wait_at_most(patience)
         try:
             if self._format() != FORMAT:
                 self._upgrade(in_place=not read_only)

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from mad_eval.errors import MadError
 from mad_eval.methods import method_name
 from mad_eval.store.ownership import claim
 from mad_eval.store.rows import DebateId, Result, Status, TaskRow
@@ -85,6 +86,29 @@ def set_status(store: Store, run: str, status: Status, error: str | None = None)
         sql.execute(
             "UPDATE runs SET status = ?, error = ?, updated = ? WHERE id = ?",
             (status, error, time.time(), run),
+        )
+
+
+def rename(store: Store, run: str, name: str) -> None:
+    if not (name := name.strip()) or not name.isprintable():
+        raise MadError("a run's name needs one line of visible characters")
+    with store.database.writing() as sql:
+        if store.database.read("SELECT 1 FROM runs WHERE ? IN (name, id) AND id != ?", name, run):
+            raise MadError(f"another run is called {name}: choose another name")
+        sql.execute("UPDATE runs SET name = ? WHERE id = ?", (name, run))
+
+
+def lacking_gold(store: Store, run: str) -> list[DebateId]:
+    """Among the debates that have ended."""
+    query = "SELECT run, task, doc_id, repeat FROM debates WHERE run = ? AND route IS NOT NULL"
+    return list(map(DebateId._make, store.database.read(f"{query} AND gold IS NULL", run)))
+
+
+def save_gold(store: Store, golds: Iterable[tuple[DebateId, str]]) -> None:
+    with store.database.writing() as sql:
+        sql.executemany(
+            f"UPDATE debates SET gold = ? WHERE {ONE_DEBATE}",
+            ((gold, *debate) for debate, gold in golds),
         )
 
 

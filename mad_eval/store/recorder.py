@@ -30,7 +30,8 @@ _VERDICT = (
     "UPDATE debates SET route = ?, gate_value = ?, turn = ?, answer = ?, agreed = ?, guess = ? "
     f"WHERE {ONE_DEBATE}"
 )
-_STATEMENTS = (_MESSAGE, _REPLY, _FIGURES, _DEBATE, _TURN, _VERDICT)
+_RETRY = "UPDATE runs SET error = ? WHERE id = ? AND status = 'running'"
+_STATEMENTS = (_MESSAGE, _REPLY, _FIGURES, _DEBATE, _TURN, _VERDICT, _RETRY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Recorder:
         self._started = time.monotonic() - store.run(run).seconds
         self._pending: defaultdict[str, list[tuple]] = defaultdict(list)
         self._waiting = asyncio.Event()
+        self._retrying: dict[int, str | None] = {}
 
     @asynccontextmanager
     async def saving(self) -> AsyncIterator[None]:
@@ -122,6 +124,12 @@ class Recorder:
             *(verdict.route, verdict.gate_value, verdict.turn.number, verdict.answer),
             *(verdict.agreed, guess, *self._id(question)),
         )
+
+    def note_retry(self, backend: int, cause: str | None) -> None:
+        """Why a backend is trying again, or `None` once it has answered."""
+        if self._retrying.get(backend) != cause:
+            self._retrying[backend] = cause
+            self._add(_RETRY, next(filter(None, self._retrying.values()), None), self.run)
 
     def _id(self, question: Question) -> DebateId:
         return DebateId(self.run, question.task, question.doc_id, question.repeat)

@@ -26,6 +26,7 @@ class RunRow:
     status: Status
     """A run whose process died reads as `stopped`."""
     error: str | None
+    """Why it stopped, or while it runs, why a request is being tried again."""
     settings: dict[str, Any]
     """`Settings`, as JSON."""
     models: list[dict[str, Any]]
@@ -44,6 +45,11 @@ class RunRow:
     @property
     def method_name(self) -> str:
         return method_name(self.method, self.settings.get("protocol"))
+
+    @property
+    def state(self) -> str:
+        """The status, or `retrying` while a model's server fails."""
+        return "retrying" if self.status == "running" and self.error else self.status
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Reading a store."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from itertools import count
 from pathlib import Path
@@ -22,16 +22,43 @@ _DEBATES = f"SELECT {', '.join(DebateRow._fields)} FROM debates"
 _TURNS = f"SELECT {', '.join(TurnRow._fields)} FROM turns"
 
 
+def _provisional(table: str, columns: Sequence[str], where: str) -> str:
+    score = f"""coalesce(own.score, (
+        SELECT same_answer(tasks.reader, own.answer, ended.gold)
+        FROM runs, tasks, main.debates AS ended
+        WHERE runs.id = own.run AND runs.status != 'finished' AND {where}
+        AND (tasks.run, tasks.name) = (own.run, own.task) AND ended.gold IS NOT NULL
+        AND (ended.run, ended.task, ended.doc_id, ended.repeat)
+            = (own.run, own.task, own.doc_id, own.repeat)) + 0.0) AS score"""
+    shown = ", ".join(score if name == "score" else name for name in (*columns, "metrics"))
+    return f"CREATE TEMP VIEW {table} AS SELECT {shown} FROM main.{table} AS own"
+
+
+_PROVISIONAL = (
+    _provisional("debates", (*DebateRow._fields, "question"), "own.route IS NOT NULL"),
+    _provisional("turns", TurnRow._fields, "own.kind = 'answer'"),
+)
+
+
 class Store:
     """The store at `path`, else `MAD_STORE`, else `mad_runs/runs.db`. `run` means a run's id."""
 
     def __init__(
-        self, path: str | Path | None = None, create: bool = False, read_only: bool = False
+        self,
+        path: str | Path | None = None,
+        create: bool = False,
+        read_only: bool = False,
+        patience: float | None = None,
     ) -> None:
-        """A store of an earlier format is upgraded, unless it is `read_only`."""
+        """A store of an earlier format is upgraded, unless it is `read_only`.
+
+        `patience` is the seconds to wait for another process's lock, if not the usual.
+        """
         self.path = store_path(path)
-        self.database = Database(self.path, create, read_only)
+        self.database = Database(self.path, create, read_only, patience)
         self._read = self.database.read
+        self.provisional = False
+        """Whether `show_provisional` has been called."""
 
     def close(self) -> None:
         self.database.connection.close()
@@ -41,6 +68,21 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def show_provisional(self, same: Callable[[str, str | None, str | None], bool]) -> None:
+        """From now on, an unfinished run's answers read as scored against their gold ones.
+
+        `same` takes a reader's name and two answers. The scores are views that hide the tables
+        from this connection alone, so they reach no file, and it can no longer write debates.
+        """
+        connection = self.database.connection
+        connection.create_function("same_answer", 3, same, deterministic=True)
+        [(read_only,)] = self._read("PRAGMA query_only")
+        self._read("PRAGMA query_only = OFF")
+        for view in _PROVISIONAL:
+            self._read(view)
+        self._read(f"PRAGMA query_only = {read_only}")
+        self.provisional = True
 
     def runs(self) -> list[RunRow]:
         """Newest first."""
@@ -151,9 +193,9 @@ class Store:
     def _run(self, row: tuple) -> RunRow:
         run, name, method, status, error, settings, models, harness, *rest = row
         if status in ("running", "scoring") and not is_live(self.path, run):
-            # It may have finished, and let go of its lock, since the row was read.
-            now = self._read("SELECT 1 FROM runs WHERE id = ? AND status = 'finished'", run)
-            status = "finished" if now else "stopped"
+            # It may have ended, and let go of its lock, since the row was read.
+            query = "SELECT status, error FROM runs WHERE id = ? AND status IN (?, ?)"
+            [(status, error)] = self._read(query, run, "finished", "stopped") or [("stopped", None)]
         settings, models, harness = map(json.loads, (settings, models, harness))
         return RunRow(run, name, method, status, error, settings, models, harness, *rest)
 

@@ -131,15 +131,27 @@ def question_openings(store: Store, run: str, length: int) -> dict[DebateId, str
     return {DebateId(run, *row[:3]): row[3] for row in rows}
 
 
+def answer_lists(store: Store, run: str) -> dict[DebateId, str]:
+    """Each debate's answers as JSON, since few are ever read: round, seat, number, text, score."""
+    rows = store.database.read(
+        f"""SELECT {_DEBATE},
+            json_group_array(json_array(round, seat, number, substr(answer, 1, 60), score))
+        FROM turns WHERE run = ? AND {_ANSWER} GROUP BY {_DEBATE}""",
+        run,
+    )
+    return {DebateId(run, *row[:3]): row[3] for row in rows}
+
+
 def search(store: Store, run: str, text: str) -> set[DebateId]:
-    """The debates whose question or replies hold `text`, in any case."""
+    """The debates whose question, replies or thinking hold `text`, in any case."""
     # SQLite's own case folding knows only ASCII.
     store.database.connection.create_function("casefold", 1, str.casefold, deterministic=True)
     rows = store.database.read(
         f"""SELECT {_DEBATE} FROM debates JOIN messages ON id = question
             WHERE run = ?1 AND instr(casefold(content), ?2)
         UNION SELECT {_DEBATE} FROM turns JOIN replies ON id = reply
-            WHERE turns.run = ?1 AND instr(casefold(text), ?2)""",
+            WHERE turns.run = ?1
+            AND (instr(casefold(text), ?2) OR thinking != '' AND instr(casefold(thinking), ?2))""",
         run,
         text.casefold(),
     )

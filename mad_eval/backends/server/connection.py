@@ -56,8 +56,8 @@ class Connection:
         bearer = f"Bearer {key.value}" if key.value else openai.omit
         self._options: openai.RequestOptions = {"headers": {"Authorization": bearer}}
 
-    async def list_models(self) -> Listing:
-        """Empty if the server keeps no list, which need not stop it from answering."""
+    async def list_models(self, strict: bool = False) -> Listing:
+        """Empty if the server keeps no list or, unless `strict`, refuses one: it may yet answer."""
         try:
             async with asyncio.timeout(LISTING_SECONDS):
                 with self._failures():
@@ -65,7 +65,9 @@ class Connection:
             return Listing() if self.key.is_in(listed) else Listing.model_validate_json(listed)
         except TimeoutError:
             raise Unreachable(f"no answer in {LISTING_SECONDS} s") from None
-        except (Refused, ValidationError):
+        except (Refused, ValidationError) as error:
+            if strict and isinstance(error, Refused):
+                raise
             return Listing()
 
     async def complete(

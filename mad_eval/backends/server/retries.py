@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from mad_eval.backends.backend import on_retry
 from mad_eval.backends.server.endpoint import Endpoint
 from mad_eval.backends.server.failures import Passing, Throttled
 from mad_eval.config import Agent
@@ -60,6 +61,8 @@ class Retries:
             backoff = min(FIRST_WAIT * 2 ** min(tries - 1, 30), LONGEST_WAIT)
             wait = max(asked, backoff) * random.SystemRandom().uniform(1, 1.25)
             self._announce(failure, wait)
+            if not queueing:
+                on_retry.get()(f"{self._name}: {failure}")
             await asyncio.sleep(wait)
 
     def _announce(self, failure: Passing, wait: float) -> None:

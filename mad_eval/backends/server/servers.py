@@ -10,8 +10,11 @@ from functools import partial
 from anyio.from_thread import start_blocking_portal
 
 from mad_eval.backends.backend import Backend, ModelInfo
+from mad_eval.backends.server.connection import Connection
 from mad_eval.backends.server.dialect import messages_of
 from mad_eval.backends.server.endpoint import Endpoint
+from mad_eval.backends.server.failures import Failure, Refused
+from mad_eval.backends.server.keys import Key
 from mad_eval.backends.server.replica import HandOver, Replica
 from mad_eval.config import Agent
 from mad_eval.errors import MadError
@@ -105,6 +108,21 @@ class Servers:
         # Hashed, since a results file holds it and the path is the user's own.
         place = places.index(set(agent.urls))
         return digest(served, place, agent.thinking, agent.revision, agent.extra_body)
+
+
+async def served_models(url: str, key_env: str | None = None) -> list[str]:
+    """What a server lists, asked once and with no retries."""
+    connection = Connection(url, Key.for_address(url, key_env))
+    try:
+        return [card.id for card in (await connection.list_models(strict=True)).data]
+    except Refused as refusal:
+        needs_key = refusal.status in (401, 403)
+        advice = "name the variable that holds its key" if needs_key else "it usually ends in /v1"
+        raise MadError(f"{url}: {refusal}; {advice}") from None
+    except Failure as failure:
+        raise MadError(f"{url}: {failure}; start the server or mend the address") from None
+    finally:
+        await connection.close()
 
 
 async def _meet(replicas: Sequence[Replica]) -> None:
