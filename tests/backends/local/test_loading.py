@@ -166,7 +166,8 @@ def test_a_limit_on_an_enclosing_cgroup_counts(tmp_path, line, folder, limit, us
     ("features", "kind", "settings", "dtype"),
     [
         (["avx2"], "llama", {"num_key_value_heads": 4}, "bfloat16"),
-        (["avx2"], "llama", {"num_key_value_heads": 4, "intermediate_size": 100}, "float32"),
+        (["avx2"], "llama", {"intermediate_size": 100, "vocab_size": 323}, "bfloat16"),
+        (["avx2"], "llama", {"intermediate_size": 101}, "float32"),
         (["avx2"], "mixtral", {"num_key_value_heads": 4}, "float32"),
         (["avx2"], "gpt2", {}, "float32"),
         (["avx2", "avx512_bf16"], "gpt2", {}, "bfloat16"),

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from mad_eval.backends.local import cpu
+from mad_eval.backends.local.cpu.linear import PaddedLinear
 from mad_eval.backends.local.packed import PackedModel, Span
 from mad_eval.backends.local.plain import PACKED_TYPES, obstacle
 from tests.backends.local import tiny
@@ -39,7 +40,7 @@ SETTINGS = {
 PATHS = {"portable": lambda dtype: PackedModel, "cpu": cpu.model_class}
 
 
-def largest_error(reference, path, dtype=torch.float32):
+def errors(reference, path, dtype=torch.float32):
     """Feed three sequences in ragged chunks and single tokens, through scattered pages."""
     rng = random.Random(0)
     texts = [[rng.randrange(256) for _ in range(length)] for length in (150, 67, 9)]
@@ -49,7 +50,7 @@ def largest_error(reference, path, dtype=torch.float32):
         parameter.data = parameter.data.to(torch.bfloat16 if dtype == torch.int8 else dtype)
     packed = PATHS[path](dtype)(under_test)
     packed.allocate(6)
-    tables, done, errors = [[4, 0, 2], [5, 1], [3]], [0, 0, 0], []
+    tables, done, found = [[4, 0, 2], [5, 1], [3]], [0, 0, 0], []
     while live := [row for row in range(3) if done[row] < len(texts[row])]:
         spans, wanted = [], []
         for row in live:
@@ -59,8 +60,12 @@ def largest_error(reference, path, dtype=torch.float32):
             done[row] += len(chunk)
             wanted.append(expected[row][done[row] - count : done[row]])
         with torch.inference_mode():
-            errors.append((packed.logits(spans).float() - torch.cat(wanted)).flatten())
-    return torch.cat(errors).abs().max() / expected[0].abs().max()
+            found.append((packed.logits(spans).float() - torch.cat(wanted)).flatten())
+    return torch.cat(found).abs() / expected[0].abs().max()
+
+
+def largest_error(reference, path, dtype=torch.float32):
+    return errors(reference, path, dtype).max()
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -84,8 +89,17 @@ def test_any_grouping_and_width_of_heads_is_exact(path, heads, key_heads, width)
 @pytest.mark.parametrize("kind", ["llama", "qwen3", "olmo2", "gemma2", "granitemoehybrid"])
 def test_cpu_kernels_in_bfloat16_are_as_close_as_torch_is(kind):
     reference = tiny.model(kind, **SETTINGS.get(kind, {}))
-    torchs = largest_error(reference, "portable", torch.bfloat16)
-    assert largest_error(reference, "cpu", torch.bfloat16) < 1.5 * torchs < 0.3
+    torchs, ours = (errors(reference, path, torch.bfloat16) for path in PATHS)
+    assert ours.mean() < 1.1 * torchs.mean() and ours.max() < 0.3
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("kind", ["granite", "gemma2"])
+def test_a_vocabulary_of_any_size_is_multiplied_by_the_kernels(kind, tied):
+    model = tiny.model(kind, vocab_size=323, tie_word_embeddings=tied)
+    assert largest_error(model, "cpu") < 2e-5
+    if torch.cpu.get_capabilities().get("avx2"):
+        assert type(cpu.model_class(torch.float32)(model).model.lm_head) is PaddedLinear
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs AVX2")

@@ -14,7 +14,7 @@ LANES = 64
 
 def multiplies(shape: Sequence[int]) -> bool:
     """Whether the kernels take a weight of this shape. Stacked experts have three dimensions."""
-    return len(shape) == 2 and shape[0] % LANES == 0 and shape[1] % 2 == 0
+    return len(shape) == 2 and shape[1] % 2 == 0
 
 
 def model_class(dtype: torch.dtype) -> Callable[[Any], PackedModel]:

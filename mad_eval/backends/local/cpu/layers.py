@@ -12,7 +12,16 @@ from mad_eval.backends.local.cpu.linear import linear, tied_head
 from mad_eval.backends.local.cpu.system import as_array
 from mad_eval.backends.local.packed import mlp_name
 
-_FUSED_TYPES = ("granitemoehybrid", "llama", "mistral", "olmo2", "qwen2", "qwen3")
+_FUSED_TYPES = (
+    "granite",
+    "granitemoehybrid",
+    "llama",
+    "mistral",
+    "olmo2",
+    "qwen2",
+    "qwen3",
+    "smollm3",
+)
 """Their attention, MLP and norm modules are the ones written out below."""
 
 
@@ -76,7 +85,7 @@ class Attention(nn.Module):
         super().__init__()
         config = attention.config
         self._layer, self._width = attention.layer_idx, attention.head_dim
-        self._scale = attention.scaling
+        self._scale, self._rotates = attention.scaling, getattr(attention, "use_rope", True)
         window = getattr(config, "sliding_window", 0) if config.model_type == "mistral" else 0
         self._window = getattr(attention, "sliding_window", window) or 0
         queries, keys = attention.q_proj.out_features, attention.k_proj.out_features
@@ -97,5 +106,5 @@ class Attention(nn.Module):
             norm.into(qkv, start, stop, qkv)
         heads = qkv.reshape(len(qkv), -1, self._width)
         rules = (self._scale, self._window, 0.0)
-        mixed = paged.attend(self._layer, heads, rules, position_embeddings)
+        mixed = paged.attend(self._layer, heads, rules, self._rotates and position_embeddings)
         return self._out.forward(mixed.reshape(1, len(qkv), -1)), None

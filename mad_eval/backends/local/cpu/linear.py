@@ -1,5 +1,6 @@
 """Linear layers in whichever form this CPU multiplies fastest."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ def linear(*parts: Any, int8: bool) -> "Linear":
     weights = [part.weight.data for part in parts]
     bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts])
     kind = _fastest(weights, int8)
-    made = kind(weights, bias)
+    is_ragged = issubclass(kind, PanelLinear) and any(len(weight) % LANES for weight in weights)
+    made = PaddedLinear(kind, weights, bias) if is_ragged else kind(weights, bias)
     if kind is not Linear or len(parts) > 1:
         for weight in weights:
             system.discard(weight)
@@ -26,11 +28,13 @@ def linear(*parts: Any, int8: bool) -> "Linear":
 def tied_head(head: Any, embedding: Any, int8: bool) -> "Linear":
     """An output layer whose weights the `embedding` reads too, in one copy where that can be."""
     kind = _fastest([head.weight.data], int8)
-    if issubclass(kind, PanelLinear) and type(embedding) is nn.Embedding:
-        made = linear(head, int8=int8)
-        embedding.forward = made.rows  # type: ignore[assignment]
-        return made
-    return kind([head.weight.data], head.bias)
+    if not issubclass(kind, PanelLinear):
+        return kind([head.weight.data], head.bias)
+    if type(embedding) is not nn.Embedding:
+        return linear(SimpleNamespace(weight=head.weight.clone(), bias=head.bias), int8=int8)
+    made = linear(head, int8=int8)
+    embedding.forward = made.rows  # type: ignore[assignment]
+    return made
 
 
 def _fastest(weights: list[Tensor], int8: bool) -> type["Linear"]:
@@ -78,6 +82,21 @@ class AmxLinear(Linear):
         if not x.numel():
             return x.new_empty(*x.shape[:-1], self._weight.shape[0])
         return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+
+
+class PaddedLinear(Linear):
+    """For outputs that fill no whole panels, as with a vocabulary that has had tokens added."""
+
+    def __init__(self, kind: Any, weights: list[Tensor], bias: Tensor | None) -> None:
+        nn.Module.__init__(self)
+        self._outputs = sum(map(len, weights))
+        spare = -self._outputs % LANES
+        weight = torch.cat([*weights, weights[0].new_zeros(spare, weights[0].shape[1])])
+        self._whole = kind([weight], None if bias is None else nn.functional.pad(bias, (0, spare)))
+        self.rows = self._whole.rows
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._whole.forward(x)[..., : self._outputs].contiguous()
 
 
 class PanelLinear(Linear):

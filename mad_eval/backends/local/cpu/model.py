@@ -68,7 +68,8 @@ class KernelAttention:
         queries = heads - 2 * self._pool.shape[2]
         out = torch.empty(tokens, queries, _whole(width), dtype=self._dtype)
         where = (self._pool, layer, self._spans, self._tables)
-        attention.attend(qkv, self._turns, *where, rules, as_array(out), self._threads)
+        turns = self._turns if rotation else self._turns[:0]
+        attention.attend(qkv, turns, *where, rules, as_array(out), self._threads)
         return out if width % LANES == 0 else out[..., :width].contiguous()
 
 
