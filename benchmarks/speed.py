@@ -1,6 +1,6 @@
-"""mad-eval beside padded `generate` and llama.cpp's server, on the same work.
+"""mad-eval beside vLLM, llama.cpp's server and padded `generate`, on the same work.
 
-python -m benchmarks.speed --llama-server PATH --gguf FOLDER [--rows debate,one] [--out FILE]
+python -m benchmarks.speed --vllm PATH --llama-server PATH --gguf FOLDER [--rows debate,one]
 
 Each measurement runs in a fresh process and is appended to the results file as it ends. The table
 shows the file's latest measurement of each row and way.
@@ -17,18 +17,22 @@ from benchmarks.speed_rows import ROWS, Measure, Row
 
 LLAMA_OPTIONS = "--flash-attn on --kv-unified --cache-ram 0"
 """Quicker, at 18 and 48 slots, than a cache for each slot, and at 48 than a bfloat16 cache."""
-PEERS = {"padded": "(a)", "llama": "(b)", "hf": "`hf`"}
+VLLM_OPTIONS = "--dtype bfloat16 --max-model-len 2048 --generation-config vllm"
+PEERS = {"vllm": "vLLM", "llama": "llama.cpp", "padded": "`generate`", "hf": "`hf`"}
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     names = ",".join(row.name for row in ROWS)
     parser.add_argument("--rows", default=names, help=f"some of {names}")
-    parser.add_argument("--ways", default="ours,padded,llama,hf")
+    parser.add_argument("--ways", default=",".join(["ours", *PEERS]))
     parser.add_argument("--questions", type=int, help="in place of each row's own number")
     parser.add_argument("--max-tokens", type=int, help="in place of each row's own limit")
     parser.add_argument("--first", type=int, help="the first question's place in the test set")
-    parser.add_argument("--dtype", default="bfloat16", help="of all but llama.cpp: see --gguf")
+    parser.add_argument("--dtype", default="bfloat16", help="of all but the servers")
+    parser.add_argument("--vllm", help="the vllm program of a CPU build")
+    parser.add_argument("--vllm-options", default=VLLM_OPTIONS)
+    parser.add_argument("--vllm-preload", default="", help="its LD_PRELOAD")
     parser.add_argument("--llama-server", help="a llama-server built for this CPU")
     parser.add_argument("--gguf", help="the folder that holds each MODEL-NAME.gguf")
     parser.add_argument("--llama-options", default=LLAMA_OPTIONS)
@@ -38,8 +42,10 @@ def parse() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.rows.split(",")) - set(names.split(",")):
         parser.error(f"no row {unknown.pop()}; choose from {names}")
-    needs_llama = not options.table and any(way == "llama" for _, way in chosen(options))
-    if needs_llama and not (options.llama_server and options.gguf):
+    ways = set() if options.table else {way for _, way in chosen(options)}
+    if "vllm" in ways and not options.vllm:
+        parser.error("give --vllm, or leave vllm out of --ways")
+    if "llama" in ways and not (options.llama_server and options.gguf):
         parser.error("give --llama-server and --gguf, or leave llama out of --ways")
     return options
 

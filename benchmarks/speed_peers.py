@@ -1,22 +1,12 @@
-"""Plain debate loops over padded `generate` and over llama.cpp's server.
+"""A plain debate loop over a peer, and the peer that is padded `generate`.
 
-They get their words from our prompts, so that every way does the same work, and share nothing
+It gets its words from our prompts, so that every way does the same work, and shares nothing
 else with the engine.
 """
 
-import json
-import math
-import socket
-import subprocess
-import time
-import urllib.request
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import fmean
 
-import psutil
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -105,62 +95,6 @@ class Padded(Peer):
             call.confidence = fmean([float(step[row]) for step in best[:length]] or [0])
 
 
-class Llama(Peer):
-    def __init__(
-        self, model: str, measure: Measure, command: list[str], slots: int, stack: ExitStack
-    ) -> None:
-        super().__init__(model, measure)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.slots = slots
-        self.url = f"http://127.0.0.1:{port}"
-        command = [*command, "--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots)]
-        quiet = subprocess.DEVNULL
-        self.server = stack.enter_context(subprocess.Popen(command, stdout=quiet, stderr=quiet))
-        stack.callback(self.server.kill)
-        while self.server.poll() is None:
-            with suppress(OSError):
-                self._post({"prompt": [1], "n_predict": 2})
-                return
-            time.sleep(0.2)
-        raise SystemExit(f"this did not start: {' '.join(command)}")
-
-    def generate(self, calls: list[Call], limit: int, stop: tuple[str, ...], gated: bool) -> None:
-        requests = [
-            {
-                "prompt": self.encode(call),
-                "id_slot": call.slot % self.slots,
-                "n_predict": limit,
-                "stop": stop,
-                "temperature": call.temperature,
-                "samplers": ["temperature"],
-                "seed": number,
-                "n_probs": int(gated),
-                "cache_prompt": True,
-            }
-            for number, call in enumerate(calls)
-        ]
-        with ThreadPoolExecutor(len(calls)) as pool:
-            replies = list(pool.map(self._post, requests))
-        for call, reply in zip(calls, replies, strict=True):
-            call.text = reply["content"]
-            self.measure.written += reply["tokens_predicted"]
-            tokens = reply.get("completion_probabilities") or [{"logprob": -math.inf}]
-            call.confidence = fmean(math.exp(token["logprob"]) for token in tokens)
-
-    def peak_bytes(self) -> int:
-        status = Path(f"/proc/{self.server.pid}/status")
-        if status.exists():
-            return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
-        return psutil.Process(self.server.pid).memory_info().rss
-
-    def _post(self, body: dict) -> dict:
-        request = urllib.request.Request(f"{self.url}/completion", json.dumps(body).encode())
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(request) as response:
-            return json.load(response)
-
-
 class Loop:
     """One batch for each round and model."""
 
@@ -196,7 +130,10 @@ class Loop:
         return Call(slot, seat, Conversation(question), temperature)
 
     def speak(self, calls: list[Call], gated: bool = False) -> list[Call]:
-        self.generate(calls, self.row.max_tokens, self.questions[0].stop, gated)
+        answering = self.thought_over(calls) if self.row.think_tokens else calls
+        self.generate(answering, self.row.max_tokens, self.questions[0].stop, gated)
+        for call, answered in zip(calls, answering, strict=True):
+            call.text, call.confidence = answered.text, answered.confidence
         silent = []
         for call in calls:
             question = call.conversation.question
@@ -208,6 +145,17 @@ class Loop:
                 )
         self.generate(silent, FORCED_TOKENS, (), False)
         return calls
+
+    def thought_over(self, calls: list[Call]) -> list[Call]:
+        """Each call, going on from its thinking. A thinking model samples throughout."""
+
+        def from_text(call: Call, start: str) -> Call:
+            told = replace(call.conversation, prefill=start)
+            return Call(call.slot, call.seat, told, DEFAULT_TEMPERATURE)
+
+        thoughts = [from_text(call, "<think>\n") for call in calls]
+        self.generate(thoughts, self.row.think_tokens, ("</think>",), False)
+        return [from_text(call, f"<think>\n{call.text}\n</think>\n") for call in thoughts]
 
     def generate(self, calls: list[Call], limit: int, stop: tuple[str, ...], gated: bool) -> None:
         for number, peer in enumerate(self.peers):

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -95,23 +96,32 @@ class Work:
         return self.result
 
     def peer(self, way: str) -> Measure:
-        from benchmarks.speed_peers import Llama, Loop, Padded, Peer
+        from benchmarks.speed_peers import Loop, Padded, Peer
+        from benchmarks.speed_servers import Llama, Server, Vllm
 
-        row, questions = self.row, self.questions()
+        row, options, questions = self.row, self.options, self.questions()
         with ExitStack() as stack:
             peers: list[Peer] = []
             for model in row.models:
                 if way == "padded":
-                    peers.append(Padded(model, self.result, self.options.dtype))
+                    peers.append(Padded(model, self.result, options.dtype))
+                elif way == "vllm":
+                    command = [options.vllm, "serve", model, *shlex.split(options.vllm_options)]
+                    peers.append(Vllm(model, self.result, command, options.vllm_preload, stack))
                 else:
                     slots = -(-len(questions) * row.agents // len(row.models))
                     command = self.llama_command(model, questions, slots)
                     peers.append(Llama(model, self.result, command, slots, stack))
+            # One vLLM is kept fullest if no question waits for another. Several would fight.
+            is_free = way == "vllm" and len(peers) == 1
+            parts = [[question] for question in questions] if is_free else [questions]
+            loops = [Loop(row, peers, part) for part in parts]
             started = time.perf_counter()
-            for method in row.methods:
-                Loop(row, peers, questions).run(method)
+            with ThreadPoolExecutor(len(loops)) as pool:
+                for method in row.methods:
+                    list(pool.map(Loop.run, loops, [method] * len(loops)))
             self.result.seconds = time.perf_counter() - started
-            self.result.peak_bytes = sum(p.peak_bytes() for p in peers if isinstance(p, Llama))
+            self.result.peak_bytes = sum(p.peak_bytes() for p in peers if isinstance(p, Server))
         return self.result
 
     def llama_command(self, model: str, questions: list[Question], slots: int) -> list[str]:
@@ -165,6 +175,7 @@ class Work:
             gate="mean_prob",
             show_confidence=False,
             max_tokens=row.max_tokens,
+            think_tokens=row.think_tokens or None,
             dtype=self.options.dtype,
             store=self.folder / "runs.db",
         )
