@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Protocol
 
 from mad_eval.answers.phrase import WordReader
@@ -13,6 +13,7 @@ from mad_eval.backends.pool import Backends
 from mad_eval.config import Agent
 from mad_eval.errors import MadError
 from mad_eval.records import Message, Prompt, Request
+from mad_eval.tasks.biographies.memory import remembered
 
 Finding = Literal["agreed", "contradicted", "uncertain"]
 
@@ -34,11 +35,14 @@ class NliJudge:
     def __init__(self, model: str) -> None:
         from transformers import AutoConfig
 
+        from mad_eval.backends.local.checkpoint import identify
+
         self._name = model
         try:
             labels = AutoConfig.from_pretrained(model).id2label
         except (OSError, ValueError):
             raise self._missing() from None
+        self._identity = identify(model, None)
         self._findings = {index: _finding_of(label) for index, label in labels.items()}
         if not {"agreed", "contradicted"} <= set(self._findings.values()):
             raise MadError(
@@ -55,7 +59,9 @@ class NliJudge:
         for start in range(0, len(asked), _BATCH):
             batch = asked[start : start + _BATCH]
             premises = [heading + passages[fact] for fact in batch]
-            found.update(zip(batch, self._classify(premises, batch), strict=True))
+            classify = partial(self._classify, premises, batch)
+            labels = remembered(self._identity, (premises, batch), classify)
+            found.update(zip(batch, labels, strict=True))
         return [found.get(fact, "uncertain") for fact in facts]
 
     def _classify(self, premises: list[str], facts: list[str]) -> list[Finding]:
@@ -114,18 +120,20 @@ class AgentJudge:
         self._backend = Backends().get(agent.model_copy(update=own))
 
     def findings(self, subject: str, lines: Sequence[str], facts: Sequence[str]) -> list[Finding]:
-        # The caller may be inside an event loop already, as in a notebook.
-        with ThreadPoolExecutor(1) as thread:
-            replies = thread.submit(asyncio.run, self._ask(subject, lines, facts)).result()
+        text, info = "\n".join(f"- {line}" for line in lines), self._backend.info
+        requests = [self._request(subject, text, fact) for fact in facts]
+
+        def ask() -> list[str]:
+            # The caller may be inside an event loop already, as in a notebook.
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(asyncio.run, self._ask(requests)).result()
+
+        replies = remembered(info.identity, repr(requests), ask) if info.verified else ask()
         reader = WordReader(("yes", "no", "unclear"))
         return [self._WORDS.get(reader.read(reply, ""), "uncertain") for reply in replies]
 
-    async def _ask(self, subject: str, lines: Sequence[str], facts: Sequence[str]) -> list[str]:
-        text = "\n".join(f"- {line}" for line in lines)
-        asking = [
-            asyncio.ensure_future(self._backend.generate(self._request(subject, text, fact)))
-            for fact in facts
-        ]
+    async def _ask(self, requests: Sequence[Request]) -> list[str]:
+        asking = [asyncio.ensure_future(self._backend.generate(one)) for one in requests]
         try:
             return [reply.text for reply in await asyncio.gather(*asking)]
         finally:

@@ -20,7 +20,9 @@ FACTS = (
 
 
 @pytest.fixture
-def saved(tmp_path):
+def saved(tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+
     def save(people):
         (tmp_path / "people.json").write_text(
             people if isinstance(people, str) else json.dumps(people)
@@ -51,6 +53,21 @@ def test_an_uncertain_fact_lowers_coverage_and_not_the_score(judged):
     assert scores == {"acc": 0.5, "coverage": 2 / 3, "paper_score": (1, 2)}
     assert "about Grace Hopper.\n- An admiral\n" in backends.shown("referee")
     assert "secret" not in backends.shown("referee")
+
+
+def test_a_later_run_asks_a_judge_again_only_if_its_weights_may_differ(judged, saved, monkeypatch):
+    task, backends = judged
+    first = task.process_results(task.eval_docs[0], ["An admiral"])
+    path = str(saved({"Grace Hopper": FACTS}))
+    again = load("mad_biographies", biographies=path, bio_judge="referee")
+    assert again.process_results(again.eval_docs[0], ["An admiral"]) == first
+    assert len(backends.requests) == len(FACTS)
+    again.process_results(again.eval_docs[0], ["A sailor"])
+    assert len(backends.requests) == 2 * len(FACTS)
+    served = Scripted({"verified": False}, referee="Yes")
+    monkeypatch.setattr("mad_eval.tasks.biographies.judges.Backends", lambda: served)
+    task = load("mad_biographies", biographies=path, bio_judge="referee")
+    assert task.process_results(task.eval_docs[0], ["An admiral"])["acc"] == 1
 
 
 def test_saying_nothing_scores_nothing(judged):
