@@ -84,7 +84,7 @@ class PackedEngine(Engine):
         super().__init__(name, rows)
         self._model = model
         self._step_tokens = step_tokens
-        self._pages = Pages(model.capacity)
+        self._pages = Pages(model.capacity, usual_pages)
         self._usual_pages = min(usual_pages, self._pages.capacity)
 
     def _step(self) -> None:

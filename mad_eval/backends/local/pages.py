@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 PAGE = 64
 """Tokens in a page."""
-_SPARE = 1.2
-"""Idle pages may add this much to the most that were ever held at once, so memory stays flat."""
+_SPARE, _ROOMY = 1.2, 2
+"""All pages, as a multiple of the most that were ever held at once, so memory stays flat. Where
+there is room, a whole batch's prefixes outlast the next batch, in which they may be wanted."""
 
 
 def pages_for(tokens: int) -> int:
@@ -42,8 +43,8 @@ class _Page:
 class Pages:
     _ROOT = -1
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, usual: int = 0) -> None:
+        self.capacity, self._usual = capacity, usual
         self._pages = {self._ROOT: _Page(self._ROOT)}
         self._idle: dict[int, None] = {}
         """Oldest first. A page is always ahead of its parent."""
@@ -84,7 +85,8 @@ class Pages:
         """Add an empty page to a sequence's own. The caller has seen that `held < capacity`."""
         self._most_held = max(self._most_held, self.held + 1)
         page = len(self._pages) - 1
-        if self._idle and page >= min(self.capacity, _SPARE * self._most_held + 8):
+        kept = max(_SPARE * self._most_held, min(_ROOMY * self._most_held, self._usual)) + 8
+        if self._idle and page >= min(self.capacity, kept):
             page = next(iter(self._idle))
             del self._idle[page]
             self._pages[self._pages[page].parent].children.remove(page)

@@ -29,3 +29,22 @@ def test_a_found_prefix_holds_the_right_tokens_and_memory_stays_flat():
         assert pages.held == len({page for other in held for page in other})
     assert reused > 1500 * PAGE
     assert len(memory) < 60
+
+
+def test_prefixes_outlast_the_revisions_that_start_before_theirs():
+    pages = Pages(1000, usual=500)
+
+    def compute(tokens):
+        own = list(pages.find(tokens).shared)
+        pages.hold(own)
+        while len(own) < pages_for(len(tokens)):
+            pages.extend(own)
+        pages.record(own, tokens, 0, len(tokens))
+        return own
+
+    firsts = [[number] * 3 * PAGE for number in range(20)]
+    for own in list(map(compute, firsts)):
+        pages.release(own)
+    for tokens in reversed(firsts):
+        assert pages.find(tokens).length == len(tokens)
+        compute(tokens + [99] * 6 * PAGE)
