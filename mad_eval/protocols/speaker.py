@@ -232,7 +232,7 @@ class Speaker:
         logprobs = reply.figures.sampled_logprob if sampled else reply.figures.logprob
         if logprobs is None:
             return None
-        return fmean(map(math.exp, logprobs)) if logprobs else 0.0
+        return fmean([*map(math.exp, logprobs)]) if logprobs else 0.0
 
 
 def _size(prompt: Prompt) -> int:

@@ -82,13 +82,13 @@ def test_a_stopped_sweep_resumes_to_the_same_result(tmp_path):
         assert len(store.runs()) == 6
 
 
-def test_a_cap_counts_every_batch():
+def test_a_cap_counts_every_batch(tmp_path):
     run(models(), **PLAN, **MEMBERS)
     with Store() as store:
         spent = sum(turn.tokens for one in store.runs() for turn in store.turns(one.id))
     capped = PANEL | {"budget_tokens": spent * 9 // 10}
     with pytest.raises(MadError, match="what the sweep has left"):
-        run(models(), **PLAN | {"model_args": capped}, **MEMBERS, store="capped.db")
+        run(models(), **PLAN | {"model_args": capped}, **MEMBERS, store=tmp_path / "capped.db")
 
 
 def test_a_batch_can_be_run_by_its_command(monkeypatch):

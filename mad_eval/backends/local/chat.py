@@ -33,6 +33,8 @@ class Chat:
         """Those that may mark its thinking."""
         self.closing = self._tags.closing
         added = tokenizer.added_tokens_decoder
+        self.closes_cleanly = any(self.closing.endswith(token.content) for token in added.values())
+        """The closing tag ends in a token of its own."""
         whole = {tag for pair in self.tags for tag in (pair.opening, pair.closing)}
         self._hidden = {
             id_

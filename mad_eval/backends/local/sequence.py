@@ -9,6 +9,9 @@ from mad_eval.backends.local.chat import Chat
 from mad_eval.backends.local.transcript import Drawn, Transcript
 from mad_eval.records import Reply, Request, Sampling, seeded
 
+_TAIL = 8
+"""Tokens: room for a closing tag, and for the bytes of one character."""
+
 
 @dataclass(frozen=True, slots=True)
 class Pick:
@@ -70,6 +73,20 @@ class Sequence:
     def likely_room(self) -> int:
         """Any model is allowed to think, but few do."""
         return self.room if self._chat.thinks else min(self.room, self.request.max_tokens)
+
+    @property
+    def is_musing(self) -> bool:
+        """Inside a thought whose last token will hold none of the reply, so needs no figures."""
+        return self._transcript.is_thinking and self._chat.thinks and self._chat.closes_cleanly
+
+    def skim(self, tokens: list[int]) -> int:
+        """`accept` at once all but the last few of a stretch of thinking. Gives their number."""
+        for count in range(len(tokens) - _TAIL, max(len(tokens) - 2 * _TAIL, 0), -1):
+            taken = tokens[:count]
+            if self.limits.end_tokens.isdisjoint(taken) and self._transcript.skim(taken):
+                self.tokens += taken
+                return count
+        return 0
 
     def stretch(self) -> tuple[int, tuple[str, ...]]:
         """How many tokens can be drawn before `accept` steps in, and the texts that end that."""

@@ -1,7 +1,7 @@
 """A reply as it grows: thinking apart from what is visible, stop strings, log-probabilities."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mad_eval.answers.thinking import Tags, split_thinking
@@ -79,6 +79,16 @@ class Transcript:
         if not (self.is_thinking or between):
             self._show(piece, drawn)
 
+    def skim(self, tokens: list[int]) -> bool:
+        """Take many tokens at once, if they are all thinking and end on a whole character."""
+        text = self._text + self._pending_text(tokens)
+        split = split_thinking(text, self._opened, self._tags)
+        if split.closed or split.visible != self.visible or text.endswith("\ufffd"):
+            return False
+        self._text = text
+        self._decoded, self._undecoded = (self._undecoded + tokens)[-_HELD_TOKENS:], []
+        return True
+
     def end(self) -> None:
         """Bytes that never became a character are shown as the tokenizer shows them."""
         if self._undecoded and self._pieces and not (self.is_thinking or self.stopped):
@@ -99,9 +109,9 @@ class Transcript:
         self._decoded, self._undecoded = kept + self._undecoded, []
         return piece
 
-    def _pending_text(self) -> str:
+    def _pending_text(self, more: Iterable[int] = ()) -> str:
         before = self._decode(self._decoded)
-        after = self._decode(self._decoded + self._undecoded)
+        after = self._decode([*self._decoded, *self._undecoded, *more])
         return after[common_length(before, after) :]
 
     def _show(self, piece: str, drawn: Drawn) -> None:

@@ -1,33 +1,33 @@
 """What servers send, as far as it is used.
 
 The client's own types are built token by token in Python and never checked. These are checked
-in compiled code, which is many times faster and catches a malformed reply.
+in compiled code, which catches a malformed reply. What grows with a reply is read by msgspec, which
+builds nothing that is not asked for.
 """
 
 import re
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, Field
-from typing_extensions import TypedDict
+from msgspec import Meta, Raw, Struct, json
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 _ESCAPE = re.compile(r"\\(?i:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)")
 """An escaped backslash or a whole pair, in group 1, or else half of a pair."""
 
 Tally = Annotated[int, Field(ge=0, lt=2**40)] | None
-_Bytes = Annotated[list[int], AfterValidator(bytes)]
-"""A list kept for each of 8,000 tokens would keep the garbage collector busy."""
-_Logprob = Annotated[float, Field(le=1e-3)] | None
+_Logprob = Annotated[float, Meta(le=1e-3)] | None
 _FINISHES = {"model_length": "length"}
 """Mistral's word for a reply that filled the context."""
 
 
-class Token(TypedDict):
+class Token(Struct, gc=False):
     token: str
     logprob: _Logprob
-    bytes: NotRequired[_Bytes | None]
+    bytes: Raw = Raw(b"null")
+    """As JSON, since few tokens' are looked at."""
 
 
-class TokenColumns(BaseModel):
+class TokenColumns(Struct):
     """As Together gives them, and as the completions API does."""
 
     content: list[Token] | None = None
@@ -65,12 +65,12 @@ class Usage(BaseModel):
         return bool(self.reasoned) or (self.written or 0) > (self.shown or 0)
 
 
-class Part(BaseModel):
+class Part(Struct):
     text: str = ""
     thinking: "str | list[Part]" = ""
 
 
-class Said(BaseModel):
+class Said(Struct):
     content: str | list[Part] | None = None
     """Mistral's thinking models send parts."""
     refusal: str | None = None
@@ -95,12 +95,17 @@ def _joined(parts: str | list[Part]) -> str:
     return parts if isinstance(parts, str) else "".join(part.text for part in parts)
 
 
-class Choice(BaseModel):
-    said: Said = Field(default_factory=Said, validation_alias=AliasChoices("message", "delta"))
+class Choice(Struct):
+    message: Said | None = None
+    delta: Said | None = None
     logprobs: TokenColumns | _Logprob = None
     """In a stream, Together gives one number for the chunk's one token."""
     token_ids: list[int] | None = None
     finish_reason: str | None = None
+
+    @property
+    def said(self) -> Said:
+        return self.message or self.delta or Said()
 
     @property
     def tokens(self) -> list[Token]:
@@ -111,13 +116,13 @@ class Choice(BaseModel):
         return given.content or [Token(token=text or "", logprob=value) for text, value in columns]
 
 
-class Body(BaseModel):
+class Body(Struct):
     """A whole reply, or one chunk of a streamed one."""
 
     model: str | None = None
     system_fingerprint: str | None = None
     choices: list[Choice] | None = None
-    usage: Usage | None = None
+    usage: dict[str, Any] | None = None
     error: Any = None
     """Gateways such as OpenRouter send one with status 200."""
 
@@ -125,7 +130,7 @@ class Body(BaseModel):
     def read(cls, text: str) -> "Body":
         """A token limit can leave half of a surrogate pair, which no encoding can store."""
         whole = _ESCAPE.sub(lambda found: found[0] if found[1] else r"\ufffd", text)
-        return cls.model_validate_json(whole)
+        return json.decode(whole, type=cls, strict=False)
 
 
 class Completion:
@@ -146,14 +151,14 @@ class Completion:
     def add(self, body: Body) -> None:
         self.model = body.model or self.model
         self.from_ollama |= body.system_fingerprint == "fp_ollama"
-        self.usage = body.usage or self.usage
+        self.usage = self.usage if body.usage is None else Usage.model_validate(body.usage)
         for choice in (body.choices or ())[:1]:
             self.text += choice.said.text
             self.thinking += choice.said.thinking
             self.tokens += choice.tokens
             self.finish = _FINISHES.get(finish := choice.finish_reason or "", finish) or self.finish
+            self.ids += choice.token_ids or ()
             if choice.token_ids and isinstance(choice.logprobs, TokenColumns):
-                self.ids += choice.token_ids
                 self.alternatives += choice.logprobs.top_logprobs or ()
 
 

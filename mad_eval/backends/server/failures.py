@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 import aiohttp
+import msgspec
 import openai
 from pydantic import ValidationError
 
@@ -88,6 +89,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors(include_input=False)[0]
         return f"a malformed reply ({'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']})"
+    if isinstance(error, msgspec.ValidationError):
+        return f"a malformed reply ({error})"
     if isinstance(error, ValueError):
         return "a malformed reply (not JSON)"
     if isinstance(error, openai.APIConnectionError) or not isinstance(error, _FROM_SERVER):

@@ -10,13 +10,16 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from statistics import fmean
+
+import msgspec
+import numpy as np
 
 from mad_eval.answers.thinking import end_of_thinking
 from mad_eval.backends.server.completion import Token
 from mad_eval.records import Logprobs
 
 _END_TOKEN = re.compile(r"<[|｜/].*>|<e\w+>")
+_BYTES = msgspec.json.Decoder(list[int] | None)
 
 
 def visible_logprobs(
@@ -25,14 +28,15 @@ def visible_logprobs(
     """`None` if there are no tokens, or the reply's cannot be told from the thinking's."""
     if not visible:
         return Logprobs((), array("f"), array("f"))
-    known = [min(token["logprob"], 0.0) for token in tokens if token["logprob"] is not None]
-    if not known:
+    if all(token.logprob is None for token in tokens):
         return None
-    pieces = [token["token"] for token in tokens]
-    if not visible.isascii() and all(token.get("bytes") is not None for token in tokens):
+    pieces = [token.token for token in tokens]
+    if not visible.isascii():
         # A character may be split between tokens, whose own text then shows escapes.
-        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        pieces = [decode(bytes(token["bytes"] or ())) for token in tokens]
+        spelt = _BYTES.decode_lines(b"\n".join([token.bytes for token in tokens]))
+        if None not in spelt:
+            decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+            pieces = [decode(bytes(one)) for one in spelt]
     if _END_TOKEN.fullmatch(pieces[-1]) and not visible.endswith(pieces[-1]):
         pieces.pop()
     span = _locate("".join(pieces), visible, thought, stop)
@@ -45,10 +49,12 @@ def visible_logprobs(
     pieces[first] = pieces[first][start - (ends[first - 1] if first else 0) :]
     while first and not pieces[first - 1]:
         first -= 1
-    # A token that lacks its value gets one that leaves the mean probability as it is.
-    usual = math.log(max(fmean(map(math.exp, known)), 1e-30))
-    given = (token["logprob"] for token in tokens[first : last + 1])
-    logprobs = array("f", [usual if value is None else min(value, 0.0) for value in given])
+    # `None` becomes NaN.
+    values = np.minimum(np.array([token.logprob for token in tokens], dtype=float), 0)
+    if (lacking := np.isnan(values)).any():
+        # They get a value that leaves the mean probability as it is.
+        values[lacking] = math.log(max(np.exp(values[~lacking]).mean(), 1e-30))
+    logprobs = array("f", values[first : last + 1].astype(np.float32).tobytes())
     return Logprobs(tuple(pieces[first : last + 1]), logprobs)
 
 

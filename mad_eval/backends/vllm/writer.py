@@ -81,20 +81,23 @@ class VllmWriter:
         """One stretch. If it fails halfway, the tokens that have come are kept."""
         taken, goes_on, read = 0, not sequence.done, len(sequence.tokens)
 
+        musing = sequence.is_musing
+
         def take(completion: Completion) -> None:
             nonlocal taken, goes_on
-            columns = (
-                completion.ids[taken:],
-                completion.tokens[taken:],
-                completion.alternatives[taken:],
-            )
-            for id, token, others in zip(*columns, strict=True):
-                if goes_on:
-                    taken += 1
-                    sequence.computed += 1
-                    goes_on = sequence.accept(
-                        drawn(id, token["logprob"] or 0.0, others, sequence.sampling)
+            before = taken
+            taken += sequence.skim(completion.ids[taken:]) if musing and goes_on else 0
+            while goes_on and taken < len(completion.ids):
+                choice = Drawn(completion.ids[taken])
+                if not musing:
+                    logprob, others = (
+                        completion.tokens[taken].logprob,
+                        completion.alternatives[taken],
                     )
+                    choice = drawn(choice.token, logprob or 0.0, others, sequence.sampling)
+                goes_on = sequence.accept(choice) and (sequence.is_musing or not musing)
+                taken += 1
+            sequence.computed += taken - before
 
         if goes_on:
             fields = _fields(sequence)
@@ -143,7 +146,7 @@ def _fields(sequence: Sequence) -> dict[str, Any]:
         "stop_token_ids": sorted(sequence.limits.end_tokens),
         "ignore_eos": True,
         "skip_special_tokens": False,
-        "logprobs": ALTERNATIVES,
+        "logprobs": None if sequence.is_musing else ALTERNATIVES,
         "return_token_ids": True,
         "return_tokens_as_token_ids": True,
     }

@@ -123,3 +123,29 @@ def test_a_model_whose_switch_is_off_by_default_thinks_only_when_it_is_on(thinki
     chat = thinker(template, ["<|channel>", "<channel|>"], thinking=thinking)
     assert chat.thinks == bool(thinking)
     assert chat.render(tiny.ask("?").prompt).endswith("thought\n" if thinking else "assistant")
+
+
+@given(
+    st.lists(
+        st.sampled_from(["so", " 7", "é", "😀", "\n", ">", "</thought>", "<think>"]), max_size=40
+    ),
+    st.integers(0, 120),
+)
+def test_skimming_a_thought_changes_nothing(words, stretch):
+    tokens = TOKENIZER.encode("".join(words) + "</think>It is 9")
+    sequence = Sequence(
+        tiny.ask("?", 999), [0], Sampling(), Limits(999, 2000, frozenset([257])), THINKER, True
+    )
+    skimmed = sequence.skim(tokens[:stretch])
+    for place, token in [*enumerate([*tokens, 257])][skimmed:]:
+        sequence.accept(Drawn(token, place))
+    whole, reply = (
+        reply_to(tokens, opened=True, think_tokens=999, max_tokens=999),
+        sequence.result.result(),
+    )
+    assert (reply.text, reply.thinking, reply.figures) == (
+        whole.text,
+        whole.thinking,
+        whole.figures,
+    )
+    assert skimmed or "</thought>" in words or not 12 < stretch < len(tokens) - 8

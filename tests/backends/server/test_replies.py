@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import Raw
 
-from mad_eval.backends.server.completion import Body, Completion
+from mad_eval.backends.server.completion import Body, Completion, Token
 from mad_eval.backends.server.dialect import Dialect
 from mad_eval.backends.server.logprobs import visible_logprobs
 from mad_eval.backends.server.reading import charged, read_reply
@@ -38,7 +39,7 @@ def test_cached_tokens_are_read_but_not_computed():
     usage["prompt_tokens_details"] = {"cached_tokens": 32}
     completion = Completion()
     completion.add(
-        Body.model_validate_json(
+        Body.read(
             json.dumps(
                 {"choices": [{"message": {"content": "4"}, "logprobs": None}], "usage": usage}
             )
@@ -149,7 +150,7 @@ def test_figures_cover_the_visible_text_however_tokens_split_its_bytes(thought, 
         data = text.encode()
         parts = [data[at : at + width] for at in range(0, len(data), width)]
         return [
-            {"token": part.decode(errors="backslashreplace"), "logprob": logprob, "bytes": [*part]}
+            Token(part.decode(errors="backslashreplace"), logprob, Raw(json.dumps([*part])))
             for part in parts
         ]
 
@@ -160,6 +161,6 @@ def test_figures_cover_the_visible_text_however_tokens_split_its_bytes(thought, 
 
 
 def test_tokens_spelt_otherwise_than_the_text_are_used_unless_thinking_may_be_among_them():
-    listed = [{"token": piece, "logprob": -1} for piece in ("▁It", "▁is", "</s>")]
+    listed = [Token(piece, -1) for piece in ("▁It", "▁is", "</s>")]
     assert visible_logprobs(listed, "It is", False, ()).pieces == ("▁It", "▁is")
     assert visible_logprobs(listed, "It is", True, ()) is None

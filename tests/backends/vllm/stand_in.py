@@ -37,7 +37,7 @@ def draw(body):
     ids = []
     while len(ids) < body["max_tokens"]:
         logprobs = model(torch.tensor([body["prompt"] + ids])).logits[0, -1].log_softmax(-1)
-        values, best = (column.tolist() for column in logprobs.topk(body["logprobs"]))
+        values, best = (column.tolist() for column in logprobs.topk(body["logprobs"] or 1))
         ids.append(best[0])
         top = {f"token_id:{id}": value for id, value in zip(best, values, strict=True)}
         yield best[0], values[0], top
@@ -47,14 +47,19 @@ def draw(body):
             break
 
 
-def choice(drawn, finish):
+def choice(body, drawn, finish):
     ids, values, tops = zip(*drawn, strict=True) if drawn else ((), (), ())
     columns = {
         "tokens": [f"token_id:{id}" for id in ids],
         "token_logprobs": values,
         "top_logprobs": tops,
     }
-    return {"text": "", "token_ids": ids, "logprobs": columns, "finish_reason": finish}
+    return {
+        "text": "",
+        "token_ids": ids,
+        "logprobs": body["logprobs"] and columns,
+        "finish_reason": finish,
+    }
 
 
 async def models(request):
@@ -74,8 +79,8 @@ async def complete(request):
     body = await request.json()
     drawn = list(draw(body))
     if not body.get("stream"):
-        return web.json_response({"choices": [choice(drawn, "stop")]})
-    chunks = [*(choice([one], None) for one in drawn), choice([], "stop")]
+        return web.json_response({"choices": [choice(body, drawn, "stop")]})
+    chunks = [*(choice(body, [one], None) for one in drawn), choice(body, [], "stop")]
     events = "".join(f"data: {json.dumps({'choices': [chunk]})}\n\n" for chunk in chunks)
     return web.Response(text=events + "data: [DONE]\n\n", content_type="text/event-stream")
 

@@ -50,10 +50,14 @@ def all_end(starts):
 @pytest.mark.real
 @pytest.mark.parametrize("program", ["stand-in", "vLLM"])
 def test_replies_are_the_local_engines(program, starts, backends, tmp_path, monkeypatch):
+    """Its closing tag is a token of its own, so its thinking is fetched without figures."""
     if program == "vLLM":
         real = os.environ.get("MAD_TEST_VLLM") or pytest.skip("needs MAD_TEST_VLLM")
         monkeypatch.setenv("MAD_VLLM", real)
-    model = tiny.save(tmp_path / "model", template=THINKING, head_dim=32)
+    model = tiny.save(tmp_path / "model", template=THINKING, head_dim=32, vocab_size=321)
+    closing = tiny.tokenizer(THINKING)
+    closing.add_tokens(["</think>"])
+    closing.save_pretrained(model)
     local = backends.get(Agent(model=model, dtype="float32", backend="local", device="cpu"))
     served = backends.get(agent(model, "--enforce-eager"))
     [plain] = ask_all(local, [ask("Hello", 30)])
