@@ -209,11 +209,11 @@ _LISTED = (
     Method(
         "mad_hetero",
         "Gated mixed debate",
-        "Different models debate behind a gate",
+        "Models cross-check, vote and debate, as needed",
         "After Justice et al.",
-        "mad_eval.protocols.methods:gated",
-        PARAMETERS,
-        {"decide": "lead"},
+        "mad_eval.protocols.ladder:hetero",
+        PARAMETERS | {"effort"},
+        {"decide": "pooled"},
     ),
 )
 METHODS = {method.name: method for method in _LISTED}

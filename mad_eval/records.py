@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from mad_eval.answers.reader import Reader
 
 Role = Literal["system", "user", "assistant"]
-Route = Literal["gated", "debated", "direct"]
-"""The gate let the lead's answer stand; agents read each other; or the method has no debate."""
+Route = Literal["gated", "voted", "debated", "direct"]
+"""The gate let the lead's answer stand; a vote made a debate needless; agents read each other; or
+the method has no debate."""
 TurnKind = Literal[
     "answer", "forced", "summary", "judge", "aside", "follow_up", "resample", "snap", "stated"
 ]

@@ -18,6 +18,11 @@ class Reader:
         self.instruction = instruction
         """The sentence that tells an agent how to give its answer."""
 
+    @property
+    def has_few_options(self) -> bool:
+        """So few that two wrong replies often agree."""
+        return self.name in ("letter", "choice", "word")
+
     def read(self, reply: str, question: str) -> str | None:
         """The answer that `reply` gives, in one spelling for equal answers, or `None`."""
         return None

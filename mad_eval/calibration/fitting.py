@@ -94,8 +94,10 @@ def combine(cases: Cases, probing: bool = True) -> dict[str, float]:
     return {name: round(float(weight), 4) for name, weight in found.items()}
 
 
-def vote_weights(cases: Sequence[Case], agents: Sequence[Agent]) -> list[float]:
-    """The log odds that an agent's last answer is right, against a given wrong one.
+def vote_weights(
+    cases: Sequence[Case], agents: Sequence[Agent], first: bool = False
+) -> list[float]:
+    """The log odds that an agent's last or `first` answer is right, against a given wrong one.
 
     That is the best weighting for independent voters (Nitzan and Paroush). How many wrong answers
     there are to choose from is judged by how often two wrong agents say the same.
@@ -103,11 +105,12 @@ def vote_weights(cases: Sequence[Case], agents: Sequence[Agent]) -> list[float]:
     spoke: Counter[Agent] = Counter()
     right: Counter[Agent] = Counter()
     pairs = alike = 0
-    voters = [(case, said.score) for case in cases for said in case.lasts]
+    heard = [(case, case.firsts if first else case.lasts) for case in cases]
+    voters = [(case, said.score) for case, answers in heard for said in answers]
     marks = iter(rights([case for case, _ in voters], [score for _, score in voters]))
-    for case in cases:
+    for case, answers in heard:
         wrong = []
-        for said in case.lasts:
+        for said in answers:
             spoke[said.agent] += 1
             if next(marks):
                 right[said.agent] += 1

@@ -30,7 +30,7 @@ class GateLine:
     cost: float
     """Of its probes, as a multiple of the lead's first answer."""
     curve: Sequence[CurvePoint]
-    """Before a debate held as `mad_hetero` holds it by default. Empty with no ungated debate."""
+    """Before a debate under `decide=lead`. Empty with no ungated debate."""
 
 
 def gate_lines(

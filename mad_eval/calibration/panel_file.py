@@ -6,7 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from mad_eval.calibration.cases import Cases
-from mad_eval.calibration.fitting import Fit
+from mad_eval.calibration.fitting import Fit, vote_weights
 from mad_eval.calibration.panels import rank
 from mad_eval.config import Rules
 from mad_eval.config.settings import MARK
@@ -22,8 +22,7 @@ def panel_text(cases: Cases, fitted: Fit | None, size: int) -> str | None:
     """`None` if there is neither a fit nor a choice of panels."""
     settings: dict[str, Any] = {}
     if fitted:
-        seats = zip(cases.settings.agents, fitted.weights, strict=True)
-        agents = [agent.model_copy(update={"weight": weight}) for agent, weight in seats]
+        agents, weights = cases.settings.agents, fitted.weights
         settings = cases.settings.model_dump(include=_DEBATE_RULES, exclude_defaults=True)
         settings |= {"decide": "weighted", "stop": "decided"}
         settings |= {"gate": fitted.gate, "threshold": fitted.threshold}
@@ -32,10 +31,14 @@ def panel_text(cases: Cases, fitted: Fit | None, size: int) -> str | None:
     elif cases.debated.listed and cases.settings.rounds > 1:
         return None
     elif (ranking := rank(cases, size)) and ranking.panels:
-        agents = [cases.agents[player] for player in ranking.panels[0].agents]
+        agents = tuple(cases.agents[player] for player in ranking.panels[0].agents)
+        weights = vote_weights(cases.listed, agents, first=True)
     else:
         return None
-    listed = [agent.model_dump(mode="json", exclude_defaults=True) for agent in agents]
+    listed = [
+        agent.model_dump(mode="json", exclude_defaults=True) | {"weight": weight}
+        for agent, weight in zip(agents, weights, strict=True)
+    ]
     marks = " ".join(sorted(key[:MARK] for key in cases.keys))
     text = io.StringIO()
     YAML().dump({"agents": listed, **settings, "fitted_on": marks}, text)

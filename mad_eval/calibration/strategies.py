@@ -48,7 +48,7 @@ class Strategies:
         self._whole = Outcomes.of(case.debate for case in listed if case.debate)
         better = max if listed[0].task.higher_is_better else min
         self._better = better(self._lead, self._whole, key=lambda one: one.scores.mean())
-        by_lead = settings.model_copy(update={"decide": "lead"}).votes[: len(settings.agents)]
+        by_lead = settings.model_copy(update={"decide": "lead"}).votes_on()[: len(settings.agents)]
         self._usual = replays.debated(cases, [weight or 0 for weight in by_lead])
 
     def baselines(self) -> list[Strategy]:
@@ -59,7 +59,7 @@ class Strategies:
 
     def gated(self, fitted: Fit | None) -> Iterator[Strategy]:
         usual = SIGNAL_GATES[_USUAL.gate]
-        yield from self._with_rivals("Default gate", usual, _USUAL.threshold, self._usual)
+        yield from self._with_rivals("Unfitted gate", usual, _USUAL.threshold, self._usual)
         if fitted:
             debates = replays.debated(self._cases, fitted.weights)
             yield from self._with_rivals("As fitted", fitted.signal_gate, fitted.threshold, debates)

@@ -31,6 +31,7 @@ class Seating(Strict):
 ARGUMENTS = frozenset(
     name for part in (Seating, AgentOptions, Rules, RunOptions) for name in part.model_fields
 )
+_OFF_THE_LADDER = {"stop", "summarize", "topology", "peers", "speak"}
 _SECRET_WORDS = ("key", "token", "password", "secret", "auth_token")
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -101,7 +102,15 @@ def unused_arguments(settings: Settings, arguments: Iterable[str]) -> list[str]:
         return []
     method = METHODS.get(settings.protocol or "") or METHODS[settings.method]
     unused = (OPTIONS if settings.protocol else PARAMETERS | OPTIONS) - method.parameters
+    if "effort" in method.parameters and not settings.protocol:
+        unused |= _OFF_THE_LADDER if climbs(settings) else {"effort"}
     return sorted(unused.intersection(arguments))
+
+
+def climbs(settings: Settings) -> bool:
+    """Whether it is `mad_hetero`'s ladder, and not the whole debate that another `decide` gives."""
+    is_pooled = settings.decide == "pooled" or "decide" not in settings.model_fields_set
+    return is_pooled and "effort" in METHODS[settings.method].parameters and not settings.protocol
 
 
 def _seat(method: Method, models: list[Agent], seating: Seating) -> list[Agent]:
@@ -137,7 +146,9 @@ def _fit_method(settings: Settings) -> Settings:
     fixed |= {name: Settings.model_fields[name].default for name in PARAMETERS.intersection(unused)}
     fixed |= {} if method.revises else {"rounds": 1}
     fixed |= {} if method.is_gated else {"gate": "none"}
-    if fixed.get("decide", settings.decide) == "lead" and "stop" not in {*asked, *fixed}:
+    if climbs(settings) and "gate" not in asked:
+        fixed["gate"] = "none" if options.get("effort") == "high" else "cross_check"
+    if settings.decide == "lead" and "stop" not in {*asked, *fixed}:
         fixed["stop"] = "decided"
     if method.has_judge and not settings.judge:
         fixed["judge"] = settings.agents[0].model_copy(update={"role": None})
@@ -145,7 +156,11 @@ def _fit_method(settings: Settings) -> Settings:
 
 
 def _check_stop(settings: Settings) -> Settings:
-    votes = settings.votes[: len(settings.agents)]
+    votes = settings.votes_on()[: len(settings.agents)]
+    if {agent.weight for agent in settings.agents} == {0}:
+        raise MadError("every agent has weight 0, so none has a vote")
+    if (settings.stop, settings.decide) == ("decided", "pooled") and not climbs(settings):
+        raise MadError("stop=decided counts one round, and decide=pooled all: use stop=consensus")
     if settings.stop == "decided" and (settings.decide == "judge" or None in votes):
         raise MadError(
             "stop=decided needs each agent's vote to be known beforehand, so it cannot go with "

@@ -11,6 +11,9 @@ from mad_eval.methods import DEFAULT_TEMPERATURE, METHODS, method_name
 
 MARK = 12
 """The characters of a question's key that stand for it in `fitted_on`."""
+_OTHERS, _OTHERS_ON_OPTIONS = 0.5, 0.25
+"""Another model's vote against the lead's, if no weights are given. Where there are few options, a
+weak model hits on the same wrong one as others do; elsewhere its mistakes scatter."""
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 _Value = TypeVar("_Value")
 Pairs = Annotated[
@@ -34,7 +37,7 @@ class Rules(Strict):
     """Also take every gate's probes, so that `mad-eval calibrate` can compare all gates."""
     confidence: Literal["raw", "sampled"] = "raw"
     stop: Literal["consensus", "decided", "never"] = "consensus"
-    decide: Literal["majority", "lead", "weighted", "judge"] = "majority"
+    decide: Literal["majority", "lead", "weighted", "pooled", "judge"] = "majority"
     prompt: str = "short"
     """`short`, `long`, or a YAML file of templates."""
     summarize: bool = False
@@ -117,12 +120,16 @@ class Settings(Rules, RunOptions):
         others = enumerate(self.agents[1:], 1)
         return next((seat for seat, agent in others if agent.is_copy_of(self.agents[0])), None)
 
-    @property
-    def votes(self) -> list[float | None]:
+    def votes_on(self, few_options: bool = False) -> list[float | None]:
         """Each seat's weight under `decide`. `None` stands for a turn's own confidence."""
         seats = self.seats
         if self.decide == "weighted":
             return [agent.weight for agent in seats]
+        if self.decide == "pooled":
+            lead, share = seats[0].weight or 1, _OTHERS_ON_OPTIONS if few_options else _OTHERS
+            usual = [lead * (1 if agent.source == seats[0].source else share) for agent in seats]
+            votes = [u if a.weight is None else a.weight for a, u in zip(seats, usual, strict=True)]
+            return [vote / (max(votes) or 1) for vote in votes]
         # All the other models together weigh less than one copy of the lead.
         others = 1 / len(seats) if self.decide == "lead" else 1
         return [1 if agent.source == seats[0].source else others for agent in seats]

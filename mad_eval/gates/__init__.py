@@ -36,12 +36,14 @@ class SignalGate:
 
 
 SIGNAL_GATES = {
-    "consistency": SignalGate(signals.consistency, ("resample",)),
+    "cross_check": SignalGate(partial(signals.confirmed, "cross_check"), ("cross_check",)),
+    "consistency": SignalGate(partial(signals.confirmed, "resample"), ("resample",)),
     "mean_prob": SignalGate(signals.mean_prob),
     "window": SignalGate(signals.window),
     "entropy": SignalGate(signals.entropy),
     "self_certainty": SignalGate(signals.self_certainty),
     "answer_prob": SignalGate(signals.answer_prob),
+    "option_prob": SignalGate(signals.option_prob, ("at_once",)),
     "content_prob": SignalGate(signals.content_prob),
     "stated": SignalGate(signals.stated, ("stated",)),
     "snap": SignalGate(signals.snap, ("snap",)),

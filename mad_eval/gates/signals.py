@@ -27,12 +27,12 @@ class Evidence:
     reader: Reader
 
 
-def consistency(evidence: Evidence) -> float | None:
-    """Whether the lead gives its answer again when it is sampled anew, then how sure it sounded.
+def confirmed(probe: str, evidence: Evidence) -> float | None:
+    """Whether a probe gives the lead's answer again, then how sure the lead sounded.
 
     The first part is worth 0.8, so the usual threshold passes just the answers that came again.
     """
-    if (again := agreeing("resample", evidence)) is None:
+    if (again := agreeing(probe, evidence)) is None:
         return None
     if not evidence.reader.votes:
         again = min(again / _SAME_TEXT, 1)
@@ -75,17 +75,33 @@ def answer_prob(evidence: Evidence) -> float | None:
 
     Free text is all answer, so it gets `mean_prob`.
     """
-    lead = evidence.lead
-    if not lead.reply.figures or not evidence.reader.votes:
-        return lead.confidence
-    pieces, logprob = lead.reply.figures.pieces, lead.reply.figures.logprob
-    spelling = ",?".join(map(re.escape, lead.answer or ""))
+    return _spelling_prob(evidence.lead, -1) if evidence.reader.votes else evidence.lead.confidence
+
+
+def option_prob(evidence: Evidence) -> float | None:
+    """The probability of the lead's answer when it must answer at once, with no working.
+
+    Only the likeliest answer's is known. Any other gets half of what that one leaves.
+    """
+    if not evidence.reader.votes:
+        return 0.0
+    [turn] = evidence.probes["at_once"]
+    if (chance := _spelling_prob(turn, 0)) is None:
+        return None
+    return chance if likeness(evidence.lead, turn, evidence.reader) else (1 - chance) / 2
+
+
+def _spelling_prob(turn: Turn, place: int) -> float | None:
+    """Of the answer's tokens, at that `place` among those where the turn spells it."""
+    if not turn.reply.figures:
+        return None
+    pieces, logprob = turn.reply.figures.pieces, turn.reply.figures.logprob
+    spelling = ",?".join(map(re.escape, turn.answer or ""))
     found = list(re.finditer(rf"(?<!\w){spelling}(?!\w)", "".join(pieces), re.IGNORECASE))
     if not spelling or not found:
         return 0.0
-    ends = list(accumulate(map(len, pieces)))
-    first, last = (bisect_right(ends, at) for at in (found[-1].start(), found[-1].end() - 1))
-    return math.exp(sum(logprob[first : last + 1]))
+    ends, (start, end) = list(accumulate(map(len, pieces))), found[place].span()
+    return math.exp(sum(logprob[bisect_right(ends, start) : bisect_right(ends, end - 1) + 1]))
 
 
 def content_prob(evidence: Evidence) -> float | None:

@@ -54,13 +54,20 @@ async def debate(panel: Panel, rules: Rules) -> Verdict:
 
 async def gated(panel: Panel, rules: Rules) -> Verdict:
     """The lead answers, and the panel debates only if the gate doubts that answer."""
+    return await with_gate(panel, rules, partial(debate, panel, rules))
+
+
+async def with_gate(
+    panel: Panel, rules: Rules, doubted: Callable[[], Awaitable[Verdict]]
+) -> Verdict:
+    """The lead's first answer if the gate passes it, and otherwise the verdict of `doubted`."""
     if rules.gate == "none":
-        return await debate(panel, rules)
+        return await doubted()
     [lead] = await panel.answer([0])
     value = await panel.gate(lead)
     if value > rules.threshold:
         return Verdict(lead, route="gated", gate_value=value)
-    return replace(await debate(panel, rules), gate_value=value)
+    return replace(await doubted(), gate_value=value)
 
 
 async def _last_round(panel: Panel, rules: Rules, speak: Round) -> list[Turn]:

@@ -39,7 +39,7 @@ class Panel:
         self.judge_seat = len(self.seats) if settings.judge else 0
         self._templates = templates if may_reason(question) else templates.without_working()
         self._gate = gate
-        self._votes = settings.votes
+        self._votes = settings.votes_on(question.reader.has_few_options)
         self._speaker = speaker
         self._seed = seeded(settings.seed, question.key, question.repeat)
         self.probes: dict[str, list[Turn]] = {}
@@ -47,6 +47,8 @@ class Panel:
         self._resampled = False
         self._first: dict[int, Turn] = {}
         self._drawn: dict[tuple[int, int], Turn] = {}
+        self._answers: list[Turn] = []
+        self._snaps: dict[tuple[int, float], Turn] = {}
         self._latest: dict[int, Turn] = {}
         self._stated: dict[int, Turn] = {}
         self._conversations: dict[int, Conversation] = {}
@@ -55,6 +57,24 @@ class Panel:
     def random(self) -> Random:
         """Seeded by the run and the question, so a resumed or replayed debate draws the same."""
         return Random(self._seed)
+
+    @property
+    def answers(self) -> list[Turn]:
+        """All so far, of every round, in the order in which they were asked for."""
+        return sorted(self._answers, key=lambda turn: turn.number)
+
+    @cached_property
+    def voices(self) -> list[int]:
+        """The seats that hold no copy of an earlier one."""
+        return [seat for seat in self.seats if self.voice_of(seat) == seat]
+
+    def voice_of(self, seat: int) -> int:
+        agents = self.settings.seats
+        return next(n for n, agent in enumerate(agents) if agent.is_copy_of(agents[seat]))
+
+    def weight(self, seat: int) -> float:
+        """Its vote under the run's `decide` setting; 0 if that depends on what it says."""
+        return self._votes[seat] or 0
 
     async def answer(self, seats: Iterable[int] | None = None) -> list[Turn]:
         """The agents' first answers, each given alone and only once."""
@@ -90,6 +110,10 @@ class Panel:
     async def reflect(self, turn: Turn) -> Turn:
         """The agent checks its own answer and gives it again."""
         return await self.say(turn.seat, self._templates.reflect, after=turn)
+
+    async def dispute(self, turn: Turn, rival: Turn) -> Turn:
+        """The agent finds where its reply and a rival's part, and answers again."""
+        return await self.say(turn.seat, self._templates.dispute, after=turn, peers=[rival])
 
     async def say(
         self,
@@ -158,14 +182,16 @@ class Panel:
 
     async def snap(self, turn: Turn, share: float) -> Turn:
         """The answer that the agent gives at once if it is stopped after `share` of its reply."""
-        kept = turn.text[: turn.text.rfind(" ", 0, int(len(turn.text) * share)) + 1]
-        return await self._speaker.insist(
-            replace(turn, reply=Reply(kept)),
-            self._conversations[turn.number],
-            self.question.reader.cue,
-            prompts.ANSWER_AT_ONCE,
-            kind="snap",
-        )
+        if (turn.number, share) not in self._snaps:
+            kept = turn.text[: turn.text.rfind(" ", 0, int(len(turn.text) * share)) + 1]
+            self._snaps[turn.number, share] = await self._speaker.insist(
+                replace(turn, reply=Reply(kept)),
+                self._conversations[turn.number],
+                self.question.reader.cue,
+                prompts.ANSWER_AT_ONCE,
+                kind="snap",
+            )
+        return self._snaps[turn.number, share]
 
     async def gate(self, turn: Turn) -> float:
         """The run's gate on a first answer."""
@@ -181,13 +207,15 @@ class Panel:
 
     def votes_to_settle(self, turns: Sequence[Turn]) -> int:
         """How many more seats must speak, after the first few, before the vote can be settled."""
-        weights = [self._votes[seat] or 0 for seat in self.seats]
+        weights = list(map(self.weight, self.seats))
         return voting.votes_to_settle(turns, weights, self.question.reader)
 
     async def decide(self, turns: Sequence[Turn]) -> Verdict:
         """The verdict on `turns` by the run's `decide` setting."""
         if self.settings.decide == "judge":
             return await self.judge(turns)
+        if self.settings.decide == "pooled":
+            return replace(self.vote(self.answers), agreed=self.unanimous(turns))
         return self.vote(turns)
 
     def vote(self, turns: Sequence[Turn], weights: Sequence[float] | None = None) -> Verdict:
@@ -275,6 +303,7 @@ class Panel:
         self._conversations[turn.number] = told
         if turn.kind == "answer":
             self._latest[seat] = turn
+            self._answers.append(turn)
         return turn
 
     def _opening(self, seat: int, bare: bool = False) -> Conversation:

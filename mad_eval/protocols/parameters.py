@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from mad_eval.config import ARGUMENTS, Rules, Settings
+from mad_eval.config import ARGUMENTS, Rules, Settings, unused_arguments
 from mad_eval.errors import MadError, suggest
 from mad_eval.methods import OPTIONS
 from mad_eval.protocols.methods import Protocol, single
@@ -42,7 +42,8 @@ def completed(settings: Settings, protocol: Callable[..., Any]) -> Settings:
     options = dict(settings.options) | {
         name: value for name, value in values.items() if type(value) in _BY_DEFAULT
     }
-    kept = sorted(pair for pair in options.items() if pair[0] in values)
+    used = values.keys() - unused_arguments(settings, values)
+    kept = sorted(pair for pair in options.items() if pair[0] in used)
     return settings.model_copy(update={"options": tuple(kept)})
 
 

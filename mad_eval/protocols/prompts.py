@@ -1,7 +1,7 @@
-"""The wording that methods share. Raise `VERSION` with any change here or in `published`."""
+"""The wording that methods share. Raise `VERSION` when any changes, here or in `published`."""
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 
 from mad_eval.config.yaml_file import read_yaml
@@ -30,6 +30,12 @@ class Templates:
         + _SOLVE_AGAIN
     )
     reflect: str = f"Your answer may be right or wrong. {_SOLVE_AGAIN}"
+    dispute: str = (
+        "Another agent came to a different answer:\n\n{peers}\n\n"
+        "At most one of you is right. Find the first step at which your reasoning and theirs "
+        "part, and work out from the question which of you has that step right.\n\n{question}\n\n"
+        "Then carry on from there to the end. {format}"
+    )
     summarize: str = (
         "Several agents answered this question:\n\n{peers}\n\n"
         "For each reply, write one line with its final answer and the main steps that led to it. "
@@ -43,14 +49,14 @@ class Templates:
 
     def without_working(self) -> "Templates":
         """For a task that scores the whole reply, in which reasoning would count as the answer."""
-        revise, reflect = (_WITHOUT_WORKING.get(text, text) for text in (self.revise, self.reflect))
-        return replace(self, revise=revise, reflect=reflect)
+        return Templates(*(_WITHOUT_WORKING.get(text, text) for text in astuple(self)))
 
 
 STYLES = {"short": Templates(), "long": Templates(revise=_PEERS + _STAND_FIRM + _SOLVE_AGAIN)}
 _WITHOUT_WORKING = {
     STYLES["short"].revise: f"{_PEERS}Use what is right in them to improve yours. {_ANSWER_AGAIN}",
     STYLES["long"].revise: _PEERS + _STAND_FIRM + _ANSWER_AGAIN,
+    STYLES["short"].dispute: _PEERS + _STAND_FIRM + _ANSWER_AGAIN,
     STYLES["short"].reflect: f"Look for mistakes in your answer, and mend them. {_ANSWER_AGAIN}",
 }
 

@@ -47,7 +47,7 @@ class _AnswersAlreadyRead(Reader):
 def stored_reader(name: str) -> Reader:
     """Only two readers treat answers as anything but equal or unequal strings."""
     reader = READERS[name]() if name in ("text", "math") else _AnswersAlreadyRead()
-    reader.instruction = UNKNOWN
+    reader.name, reader.instruction = name, UNKNOWN
     return reader
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from mad_eval.config import Agent, Rules, Settings, unused_arguments
 from mad_eval.config.arguments import arguments_of
 from mad_eval.config.panel_file import read_panel
+from mad_eval.config.resolve import climbs
 from mad_eval.extensions import load_protocol, settle
 from mad_eval.methods import DEBATE, MAJORITY, METHODS, REFLECTION, SINGLE
 from mad_eval.protocols.parameters import parameters_of
@@ -64,6 +65,8 @@ def _ignored_rules(settings: Settings, arguments: Mapping[str, Any]) -> set[str]
     acts_as = REFLECTION if alone else DEBATE if revises else MAJORITY
     ignored = set(unused_arguments(settings.model_copy(update={"method": acts_as}), arguments))
     ignored -= {"n_agents", "rounds", "gate", "threshold", "gate_weights"}
+    if "effort" in METHODS[settings.method].parameters:
+        ignored = set() if climbs(settings) else ignored - {"decide"}
     if settings.gate == "none":
         ignored |= {"threshold", "gate_weights", *(["confidence"] if alone else [])}
     if not revises and settings.stop == "never":
@@ -71,6 +74,7 @@ def _ignored_rules(settings: Settings, arguments: Mapping[str, Any]) -> set[str]
     uses = {
         "reflect": revises,
         "revise": revises and not alone,
+        "dispute": revises and climbs(settings),
         "summarize": revises and not alone and settings.summarize,
         "judge": settings.decide == "judge" and not alone,
     }

@@ -61,10 +61,11 @@ def assert_predicted(way, outcome):
 
 @pytest.mark.parametrize(
     ("name", "method"),
-    [("Lead alone", "mad_single"), ("Ungated debate", "mad"), ("Default gate", "mad_hetero")],
+    [("Lead alone", "mad_single"), ("Ungated debate", "mad"), ("Unfitted gate", "mad_hetero")],
 )
 def test_replayed_ways_score_and_cost_what_real_runs_do(found, name, method):
-    assert_predicted(way(found, name), evaluate(method, panel(), TEST))
+    rules = {"decide": "lead"} if method == "mad_hetero" else {}
+    assert_predicted(way(found, name), evaluate(method, panel(), TEST, **rules))
 
 
 def test_the_rival_vote_is_a_real_one_and_the_coin_lies_between_the_ends(found):
@@ -127,6 +128,8 @@ def test_candidates_are_ranked_and_the_best_panel_is_written(store, tmp_path):
     assert len(ranking.panels) == 3
     assert all(one.all_wrong > one.if_independent for one in ranking.panels)
     assert re.findall(r"model: (\w+)", found.panel_file)[0] == "strong"
+    lead, second = map(float, re.findall(r"weight: (.+)", found.panel_file))
+    assert lead > second > 0
 
 
 def test_the_command_prints_writes_and_draws(store, cli, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from mad_eval.config import resolve, unused_arguments
 from mad_eval.errors import MadError
 
-OLMO = "allenai/OLMo-2-0425-1B-Instruct"
+LEAD = "ibm-granite/granite-3.3-2b-instruct"
 
 
 def models(method, **arguments):
@@ -11,8 +11,8 @@ def models(method, **arguments):
 
 
 def test_one_model_methods_take_the_default_panels_lead():
-    assert models("mad_single") == models("mad_reflect") == [OLMO]
-    assert models("mad_down") == [OLMO] * 3
+    assert models("mad_single") == models("mad_reflect") == [LEAD]
+    assert models("mad_down") == [LEAD] * 3
     assert len(set(models("mad_hetero"))) == 3
 
 

@@ -11,6 +11,11 @@ from tests.scripted import Said, Scripted, evaluate, sums
 TWO = [sums([("easy", "7"), ("hard", "7")])]
 
 
+def gated(*given, **arguments):
+    """A whole debate behind the gate."""
+    return evaluate("mad_hetero", *given, **{"decide": "lead"} | arguments)
+
+
 def wavering(request):
     """Sure of every token, but on the hard question it says another number when sampled."""
     [question, *later] = request.prompt.messages
@@ -19,21 +24,21 @@ def wavering(request):
 
 
 @pytest.mark.parametrize("info", [{}, {"continues": False}])
-def test_the_default_gate_doubts_a_fluent_answer_that_does_not_come_again(info):
-    outcome = evaluate("mad_hetero", Scripted(a=wavering, b="#### 2", c="#### 3", info=info), TWO)
+def test_consistency_doubts_a_fluent_answer_that_does_not_come_again(info):
+    outcome = gated(Scripted(a=wavering, b="#### 2", c="#### 3", info=info), TWO)
     assert [debate.route for debate in outcome.debates] == ["gated", "debated"]
     kinds = [(turn.seat, turn.round, turn.kind) for turn in outcome.turns if turn.doc_id == 0]
     assert kinds == [(0, 1, "answer"), (0, 1, "resample")]
 
 
-def test_the_default_gate_needs_no_probabilities():
-    outcome = evaluate("mad_hetero", Scripted(a=Said("#### 7", None), b="#### 2"))
+def test_consistency_needs_no_probabilities():
+    outcome = gated(Scripted(a=Said("#### 7", None), b="#### 2"))
     assert (outcome.debates[0].route, outcome.totals["calls"]) == ("gated", 2)
 
 
 def test_a_copy_of_the_lead_serves_as_its_second_sample_and_is_charged_once():
     panel = Scripted(a=wavering, b="#### 2")
-    evaluate("mad_hetero", panel, TWO)
+    gated(panel, TWO)
     asked = len(panel.models["a"].requests)
     before = {"gate": "consistency", "show_confidence": False, "stop": "consensus"}
     outcome = evaluate("mad_down", panel, TWO, n_agents=3, **before)
@@ -43,18 +48,18 @@ def test_a_copy_of_the_lead_serves_as_its_second_sample_and_is_charged_once():
 
 def test_weak_agents_cannot_outvote_the_lead_and_are_not_asked_in_vain():
     panel = Scripted(a=wavering, b="#### 2", c="#### 2")
-    outcome = evaluate("mad_hetero", panel, gate="none", tasks=TWO)
+    outcome = gated(panel, gate="none", tasks=TWO)
     assert [debate.answer for debate in outcome.debates] == ["7", "7"]
     assert outcome.totals["calls"] == 2 * 4
-    outcome = evaluate("mad_hetero", panel, gate="none", decide="majority")
+    outcome = gated(panel, gate="none", decide="majority")
     assert (outcome.debates[0].answer, outcome.totals["calls"]) == ("2", 6)
 
 
 def test_peers_can_persuade_the_lead_and_answer_where_it_does_not():
     persuaded = Scripted(a=["#### 1", "#### 7"], b="#### 7", c="#### 3")
-    assert evaluate("mad_hetero", persuaded, gate="none").debates[0].answer == "7"
+    assert gated(persuaded, gate="none").debates[0].answer == "7"
     silent = Scripted(a="Unsure.", b="#### 5", c="#### 5")
-    assert evaluate("mad_hetero", silent, seed=1).debates[0].answer == "5"
+    assert gated(silent, seed=1).debates[0].answer == "5"
 
 
 @pytest.mark.parametrize(("again", "calls"), [("Ada wrote many programs", 2), ("Ada ran far", 5)])
@@ -62,7 +67,7 @@ def test_free_text_passes_if_half_its_words_come_again(again, calls):
     def lead(request):
         return again if request.sampling.temperature else "Ada wrote programs"
 
-    outcome = evaluate("mad_hetero", Scripted(a=lead, b="Who?", c="Who?"), reader="text")
+    outcome = gated(Scripted(a=lead, b="Who?", c="Who?"), reader="text")
     assert outcome.totals["calls"] == calls
 
 
@@ -76,9 +81,9 @@ def test_the_poster_panel_keeps_the_posters_rules():
 @pytest.mark.parametrize(("threshold", "warning"), [(0, "every question"), (1, "no question")])
 def test_a_gate_that_chooses_nothing_is_reported(threshold, warning):
     panel = Scripted(a=wavering, b="#### 2")
-    outcome = evaluate("mad_hetero", panel, TWO, threshold=threshold)
+    outcome = gated(panel, TWO, threshold=threshold)
     assert f"the gate passed {warning}" in summary_text(summarize(outcome.store, outcome.run))
-    outcome = evaluate("mad_hetero", panel, TWO)
+    outcome = gated(panel, TWO)
     assert "Warning" not in summary_text(summarize(outcome.store, outcome.run))
 
 
@@ -90,7 +95,7 @@ def test_snap_answers_continue_the_reply_from_its_start_and_its_middle():
         )
 
     panel = Scripted(a=lead, b="#### 2")
-    outcome = evaluate("mad_hetero", panel, gate="snap", threshold=0.4)
+    outcome = gated(panel, gate="snap", threshold=0.4)
     assert (outcome.debates[0].gate_value, outcome.totals["calls"]) == (0.5, 3)
     assert not any("####" in request.prompt.prefill for request in panel.requests)
 
@@ -99,15 +104,15 @@ def test_a_short_probe_that_ends_at_its_limit_is_not_shown_as_truncated():
     def lead(request):
         return Said("#### 7", truncated=bool(request.prompt.prefill))
 
-    outcome = evaluate("mad_hetero", Scripted(a=lead, b="#### 2"), gate="snap")
+    outcome = gated(Scripted(a=lead, b="#### 2"), gate="snap")
     assert any(turn.truncated for turn in outcome.turns)
     assert "truncated" not in transcript_text(transcript(outcome.store, outcome.debates[0].id))
 
 
 def test_probes_are_charged_once_and_change_no_verdict():
     panel = Scripted(a=wavering, b="#### 2")
-    plain = evaluate("mad_hetero", panel, TWO)
-    probed = evaluate("mad_hetero", panel, TWO, probe=True)
+    plain = gated(panel, TWO)
+    probed = gated(panel, TWO, probe=True)
     assert probed.totals["calls"] == plain.totals["calls"] + 2 * 3
     assert [debate[5:7] for debate in probed.debates] == [debate[5:7] for debate in plain.debates]
 
@@ -123,4 +128,4 @@ def test_probes_are_charged_once_and_change_no_verdict():
 )
 def test_a_gate_that_cannot_work_says_why(arguments, message):
     with pytest.raises(MadError, match=message):
-        evaluate("mad_hetero", Scripted(a="#### 7", b="#### 2"), **arguments)
+        gated(Scripted(a="#### 7", b="#### 2"), **arguments)

@@ -40,6 +40,15 @@ def test_the_answers_own_tokens_are_found_through_a_thousands_comma():
     assert signals.answer_prob(evidence([*tokens, (".", 0.3)])) == pytest.approx(0.4)
 
 
+def test_an_options_probability_is_read_where_the_forced_answer_first_spells_it():
+    def value(*tokens):
+        found = signals.Evidence(turn([("7", 1)]), {"at_once": [turn(tokens)]}, NUMBER)
+        return signals.option_prob(found)
+
+    assert value(("7", 0.6), (" is", 1), (" 7", 1)) == pytest.approx(0.6)
+    assert value(("8", 0.6)) == pytest.approx(0.2)
+
+
 def test_content_is_numbers_or_else_names():
     assert signals.content_prob(evidence([("Ann", 0.1), (" has", 0.2), (" 7", 0.6)])) == (
         pytest.approx(0.6)
@@ -56,9 +65,9 @@ def test_a_stated_chance_is_read_as_people_mean_it(said, value):
 
 
 def test_consistency_ranks_any_repeated_answer_above_any_other():
-    again = signals.consistency(evidence([("7", 0.01)], resample=["so 7.0"]))
-    changed = signals.consistency(evidence([("7", 1.0)], resample=["8"]))
-    silent = signals.consistency(evidence([("Unsure", 1.0)], resample=["Unsure"]))
+    again = signals.confirmed("resample", evidence([("7", 0.01)], resample=["so 7.0"]))
+    changed = signals.confirmed("resample", evidence([("7", 1.0)], resample=["8"]))
+    silent = signals.confirmed("resample", evidence([("Unsure", 1.0)], resample=["Unsure"]))
     assert again > 0.8 > 0.2 >= changed == silent
 
 
@@ -74,8 +83,7 @@ def test_a_fitted_gate_is_the_logistic_of_its_parts():
 
 @given(st.lists(st.tuples(st.text("A7,. \\{", max_size=4), st.floats(1e-6, 1))), st.text())
 def test_every_gate_gives_a_share_for_any_reply(tokens, said):
-    found = evidence(
-        tokens, **{name: [said] for name in ("stated", "snap", "resample", "agreement")}
-    )
+    probes = {name for gate in SIGNAL_GATES.values() for name in gate.probes}
+    found = evidence(tokens, **{name: [said] for name in probes})
     for gate in SIGNAL_GATES.values():
         assert 0 <= gate.signal(found) <= 1 + 1e-6

@@ -100,7 +100,9 @@ def test_a_confident_lead_skips_the_debate():
 
 
 def test_no_gate_always_debates():
-    outcome = evaluate("mad_hetero", Scripted(a=Said("#### 7", 1.0), b="#### 2"), gate=None)
+    outcome = evaluate(
+        "mad_hetero", Scripted(a=Said("#### 7", 1.0), b="#### 2"), gate=None, decide="lead"
+    )
     assert outcome.debates[0].route == "debated"
 
 
@@ -118,7 +120,9 @@ def test_a_gate_without_probabilities_names_one_that_works():
 
 
 def test_the_agreement_gates_extra_answer_is_charged_once():
-    assert evaluate("mad_hetero", split_panel(), gate="agreement").totals["calls"] == 4
+    assert (
+        evaluate("mad_hetero", split_panel(), gate="agreement", decide="lead").totals["calls"] == 4
+    )
 
 
 def test_free_text_goes_to_the_most_central_reply_and_is_never_agreed():

@@ -196,7 +196,7 @@ def test_variants_combine(topology, speak, ending):
         show_confidence=True,
         prompt="long",
         roles="solver+critic+verifier+solver",
-        **{"stop" if ending == "decided" else "decide": ending},
+        decide="lead" if ending == "decided" else ending,
     )
     assert outcome.debates[0].answer == "7"
     assert max(turn.round for turn in outcome.turns if turn.kind == "answer") == 3
