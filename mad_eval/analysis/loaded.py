@@ -154,6 +154,10 @@ def seat_models(run: RunRow) -> tuple[str, ...]:
     return tuple(agent["model"] for agent in (*run.settings["agents"], *([judge] if judge else [])))
 
 
+def judge_seat(run: RunRow) -> int | None:
+    return len(run.settings["agents"]) if run.settings.get("judge") else None
+
+
 def first_round(turns: Iterable[TurnRow]) -> list[TurnRow]:
     """The first answers in order of seat, each followed by any turn that forced its choice."""
     opening = (turn for turn in turns if turn.round == 1 and turn.kind in ("answer", "forced"))

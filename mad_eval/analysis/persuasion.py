@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from mad_eval.analysis.loaded import LoadedRun, change, same_answer, seat_models
+from mad_eval.analysis.loaded import LoadedRun, change, judge_seat, same_answer, seat_models
 from mad_eval.methods import METHODS
 from mad_eval.store import Store, TurnRow
 
@@ -23,10 +23,10 @@ class Hearing:
         self.reply, self.prompt = cache(store.reply), cache(store.prompt)
 
     def previous(self, turn: TurnRow) -> TurnRow | None:
-        """Its seat's answer in the round before; of several, the one that it carries on from."""
+        """Its seat's last answer; or if the seat gave several at once, the one that it revises."""
         own = [t for t in self._turns if (t.seat, t.kind) == (turn.seat, "answer")]
-        last = max((t.round for t in own if t.round < turn.round), default=0)
-        if len(before := [t for t in own if t.round == last]) < 2:
+        before = sorted((t for t in own if t.round < turn.round), key=lambda t: -t.round)
+        if len({t.round for t in before}) == len(before):
             return next(iter(before), None)
         said = [m.content for m in self.prompt(turn.reply).messages if m.role == "assistant"]
         return next((t for t in before if self._text(t) in map(str.strip, said[-1:])), before[0])
@@ -78,6 +78,7 @@ class Party:
     seat: int | None
     """`None` for all the seats that hold the model."""
     model: str
+    is_judge: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ def persuasion(run: LoadedRun, section: str | None = None) -> list[Sway]:
     """The most frequent first, and changes that no one caused last."""
     models = seat_models(run.row)
     parties = [
-        Party(seat if len(models) <= MOST_SEATS else None, m) for seat, m in enumerate(models)
+        Party(seat if len(models) <= MOST_SEATS else None, model, seat == judge_seat(run.row))
+        for seat, model in enumerate(models)
     ]
     opens_alone = METHODS[run.row.method].opens_alone and not run.row.settings.get("protocol")
     moves: defaultdict[tuple[Party | None, Party], list[int]] = defaultdict(list)

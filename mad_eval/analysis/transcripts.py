@@ -1,9 +1,9 @@
 """One debate, whole. Its text is as the models wrote it: pass it through `terminal_safe`."""
 
-from collections import Counter
 from dataclasses import dataclass
+from itertools import count
 
-from mad_eval.analysis.loaded import is_right, seat_models
+from mad_eval.analysis.loaded import is_right, judge_seat, seat_models
 from mad_eval.analysis.persuasion import Hearing
 from mad_eval.cost import Cost
 from mad_eval.errors import MadError
@@ -23,12 +23,12 @@ class Speech:
     right: bool | None
     """`None` if the turn has no score, or a graded one."""
     previous: TurnRow | None
-    """The same agent's answer in the round before."""
+    """The same agent's answer that this one follows."""
     changed: bool
     """Its answer is not `previous`'s."""
     is_verdict: bool
     sample: int = 0
-    """Which of its seat's answers in this round it is."""
+    """Which of its seat's answers in this round it is. A revision has that of what it revises."""
     adopted: tuple[int, ...] = ()
     """The seats whose answer it read and went over to."""
 
@@ -51,6 +51,8 @@ class Transcript:
     cost: Cost
     bounded: bool
     """The task's scores lie from 0 to 1."""
+    judge: int | None = None
+    """The seat of a judge that has one of its own."""
 
     @property
     def rounds(self) -> dict[int, list[Speech]]:
@@ -70,12 +72,17 @@ def transcript(store: Store, id: DebateId) -> Transcript:
     binary = task.higher_is_better and store.scores_are_binary(run.id, task.name)
     models = seat_models(run)
     hearing = Hearing(store, task.reader, turns)
-    given: Counter[tuple[int, int]] = Counter()
+    samples: dict[TurnRow, int] = {}
     speeches = []
     for turn in turns:
         reply, is_answer = hearing.reply(turn.reply), turn.kind == "answer"
         previous = hearing.previous(turn) if is_answer else None
         sources, _ = hearing.adopted(turn) if is_answer else ([], [])
+        if is_answer:
+            taken = {n for t, n in samples.items() if (t.seat, t.round) == (turn.seat, turn.round)}
+            samples[turn] = next(
+                n for n in count(samples[previous] if previous else 0) if n not in taken
+            )
         speeches.append(
             Speech(
                 turn,
@@ -87,11 +94,10 @@ def transcript(store: Store, id: DebateId) -> Transcript:
                 previous=previous,
                 changed=previous is not None and hearing.differ(previous, turn),
                 is_verdict=turn.number == debate.turn,
-                sample=given[turn.seat, turn.round] * is_answer,
+                sample=samples.get(turn, 0),
                 adopted=tuple(sorted({source.seat for source in sources})),
             )
         )
-        given[turn.seat, turn.round] += is_answer
     has_gate = debate.gate_value is not None
     return Transcript(
         run.name,
@@ -106,4 +112,5 @@ def transcript(store: Store, id: DebateId) -> Transcript:
         threshold=run.settings["threshold"] if has_gate else None,
         cost=Cost.total(turn.cost for turn in turns),
         bounded=binary or store.scores_are_bounded(run.id, [task.name]),
+        judge=judge_seat(run),
     )

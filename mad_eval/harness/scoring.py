@@ -100,7 +100,7 @@ class GoldKeeper:
                 if document and (gold := gold_of(self._tasks[debate.task], document)) is not None:
                     self._unsaved[debate] = gold
             if self._unsaved:
-                lifecycle.save_gold(store, self._unsaved.items())
+                lifecycle.save_gold(store, self._run.id, self._unsaved.items())
                 self._unsaved.clear()
 
 

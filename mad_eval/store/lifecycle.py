@@ -104,12 +104,13 @@ def lacking_gold(store: Store, run: str) -> list[DebateId]:
     return list(map(DebateId._make, store.database.read(f"{query} AND gold IS NULL", run)))
 
 
-def save_gold(store: Store, golds: Iterable[tuple[DebateId, str]]) -> None:
+def save_gold(store: Store, run: str, golds: Iterable[tuple[DebateId, str]]) -> None:
     with store.database.writing() as sql:
         sql.executemany(
             f"UPDATE debates SET gold = ? WHERE {ONE_DEBATE}",
             ((gold, *debate) for debate, gold in golds),
         )
+        sql.execute("UPDATE runs SET updated = ? WHERE id = ?", (time.time(), run))
 
 
 def save_headline(store: Store, run: str, task: str, metric: str, filter: str, up: bool) -> None:

@@ -104,6 +104,8 @@ def test_a_debate_that_stopped_early_keeps_its_verdict_in_later_rounds(played):
         ([], "über", [5]),
         ([], "NUMBER 3", [3]),
         ([], "%", []),
+        ([], ["HMM", "number 2"], [2]),
+        ([], ["number 2", "über"], []),
     ],
 )
 def test_debates_are_filtered_and_searched(played, filters, text, expected):

@@ -1,5 +1,7 @@
 """Who followed whom, on the real protocols."""
 
+import re
+
 import pytest
 
 from mad_eval.analysis import load_run, transcript
@@ -76,11 +78,11 @@ def test_samples_of_one_seat_are_no_changes_of_mind(tmp_path):
     replies = iter(said("a", 1, 2, 7, 7))
     panel = Scripted(a=lambda _: next(replies))
     speeches, adopted, _ = play("mad", panel, protocol=f"{tmp_path}/p.py:second")
-    assert [(s.sample, s.changed) for s in speeches] == [(0, 0), (1, 0), (2, 0), (0, 1)]
+    assert [(s.sample, s.changed) for s in speeches] == [(0, 0), (1, 0), (2, 0), (1, 1)]
     assert (speeches[3].previous.answer, adopted) == ("2", {(0, 2): (0,)})
 
 
 def test_the_command_line_says_it_too(cli):
     evaluate("mad", Scripted(a=said("a", 1, 7), b=said("b", 7, 7)), name="run")
-    assert "2 b        1 a             1       1      0" in cli("show", "run", "--persuasion").out
+    assert re.search("2 b +1 a +1 +1 +0\n", cli("show", "run", "--persuasion").out)
     assert "was 1, following agent 2" in cli("show", "run", "0").out
