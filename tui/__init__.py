@@ -13,14 +13,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="mad-tui", description="Run, replay and compare debates.")
     parser.add_argument("run", nargs="*", help="replay this run, or compare these (names or ids)")
     parser.add_argument("--store", help="the store file (MAD_STORE, else mad_runs/runs.db)")
+    parser.add_argument("--demo", action="store_true", help="open real recorded debates")
     options = parser.parse_args(argv)
     try:
-        return _run(options.store, options.run)
+        return _run(options.store, options.run, options.demo)
     except MadError as error:
         return error.report()
 
 
-def _run(store: str | None, names: Sequence[str]) -> int:
+def _run(store: str | None, names: Sequence[str], demo: bool) -> int:
     from platformdirs import user_state_path
 
     from mad_eval.store import Store, store_path
@@ -36,7 +37,7 @@ def _run(store: str | None, names: Sequence[str]) -> int:
     sys.setswitchinterval(0.0005)
     # A full collection stops every thread, and a large run's rows would set off dozens.
     gc.set_threshold(50_000)
-    app = MadApp(path, runs)
+    app = MadApp(path, runs, demo)
     last_theme = user_state_path("mad-eval") / "theme"
     with suppress(OSError, ValueError):
         if (theme := last_theme.read_text(encoding="utf-8")) in app.available_themes:

@@ -1,10 +1,12 @@
 """The app: its themes, its commands, and the ways from one screen to another."""
 
+import asyncio
 import importlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -13,15 +15,19 @@ from textual.screen import Screen
 from mad_eval.errors import MadError
 from mad_eval.store import DebateId, RunRow, store_path
 from mad_eval.text import terminal_safe
-from mad_eval.tui.background import Library
+from mad_eval.tui.background import Library, background
 from mad_eval.tui.launching.commands import Command
 from mad_eval.tui.launching.launcher import Launch, Launcher
 from mad_eval.tui.screens.help import explained_keys, help_for
 from mad_eval.tui.screens.page import Page
-from mad_eval.tui.screens.runs import RunsScreen
-from mad_eval.tui.themes import DARK, LIGHT
+from mad_eval.tui.screens.runs import DemoScreen, RunsScreen
+from mad_eval.tui.themes import DARK, LIGHT, series_variables
 from mad_eval.tui.widgets.run_table import LETTERS
 
+if TYPE_CHECKING:
+    from mad_eval.tui.launching.draft import RunDraft
+
+_Form = TypeVar("_Form", bound=Page)
 # The first screen needs none of these, so they are imported behind it.
 _LATER_SCREENS = ("replay", "new_run", "progress", "ask", "compare")
 
@@ -34,22 +40,33 @@ class MadApp(App[None]):
         Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit; runs carry on"),
     ]
 
-    def __init__(self, store: Path | None = None, runs: Sequence[RunRow] = ()) -> None:
+    def __init__(
+        self, store: Path | None = None, runs: Sequence[RunRow] = (), demo: bool = False
+    ) -> None:
         """Given one run it opens on its replay, and given more on their comparison."""
         super().__init__()
-        self.library = Library(store_path(store))
-        self.launcher = Launcher(self.library.path)
-        self._opening = runs
+        self.library = self._own_library = Library(store_path(store))
+        self._opening, self._opens_demo = runs, demo
+        self._demo_folder: TemporaryDirectory[str] | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
         self.animation_level = "none"
 
+    @property
+    def launcher(self) -> Launcher:
+        return Launcher(self.library.path)
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return series_variables(self.current_theme.dark)
+
     def get_default_screen(self) -> Screen:
         return RunsScreen()
 
     def on_ready(self) -> None:
-        if len(self._opening) > 1:
+        if self._opens_demo:
+            self.action_demo()
+        elif len(self._opening) > 1:
             self.compare(self._opening)
         elif self._opening:
             self.replay(self._opening[0])
@@ -64,6 +81,8 @@ class MadApp(App[None]):
         if not isinstance(screen, RunsScreen):
             yield SystemCommand("Start a new run", "Key: n, in the list of runs", self.action_new)
             yield SystemCommand("Ask a question", "Key: a, in the list of runs", self.action_ask)
+        if self.library is self._own_library:
+            yield SystemCommand("Open the demo", "Real recorded debates", self.action_demo)
         stock = super().get_system_commands(screen)
         yield from (command for command in stock if command.title in ("Theme", "Screenshot"))
 
@@ -74,10 +93,29 @@ class MadApp(App[None]):
         if isinstance(self.screen, Page):
             self.push_screen(help_for(self.screen))
 
-    def action_new(self) -> None:
+    @background
+    async def action_demo(self) -> None:
+        def unpack(folder: str) -> Library:
+            from mad_eval.tui import demo
+
+            demo.unpack(path := Path(folder, "demo.db"))
+            return Library(path, "recorded runs · ⏎ opens one, c compares them")
+
+        if self._demo_folder is None:
+            self._demo_folder = TemporaryDirectory(prefix="mad-demo-")
+        library = await asyncio.to_thread(unpack, self._demo_folder.name)
+        self.go_home()
+        self.library = library
+        self.push_screen(DemoScreen())
+
+    def on_unmount(self) -> None:
+        if self._demo_folder:
+            self._demo_folder.cleanup()
+
+    def action_new(self, draft: "RunDraft | None" = None) -> None:
         from mad_eval.tui.screens.new_run import NewRunScreen
 
-        self._show_kept(NewRunScreen)
+        self._show_kept(NewRunScreen).draft_to_fill = draft
 
     def action_ask(self) -> None:
         from mad_eval.tui.screens.ask import AskScreen
@@ -104,7 +142,7 @@ class MadApp(App[None]):
         """Watch a run, or a launch that will become one."""
         from mad_eval.tui.screens.progress import ProgressScreen
 
-        self._go_home()
+        self.go_home()
         self.push_screen(ProgressScreen(id, launch))
 
     def launch(self, command: Command, title: str) -> None:
@@ -122,17 +160,20 @@ class MadApp(App[None]):
         self.copy_to_clipboard(text)
         self.say("Copied, if your terminal lets programs use the clipboard.")
 
-    def _go_home(self) -> None:
+    def go_home(self) -> None:
+        """To the list of the user's own runs."""
         while len(self.screen_stack) > 1:
             self.pop_screen()
+        self.library = self._own_library
 
-    def _show_kept(self, kind: type[Page]) -> None:
+    def _show_kept(self, kind: type[_Form]) -> _Form:
         """Forms keep what was typed into them."""
         if not isinstance(self.screen, kind):
             if not self.is_screen_installed(kind.__name__):
                 self.install_screen(kind(), kind.__name__)
-            self._go_home()
+            self.go_home()
             self.push_screen(kind.__name__)
+        return self.get_screen(kind.__name__, kind)
 
 
 def _import_screens() -> None:

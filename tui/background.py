@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from textual.dom import DOMNode
 
+from mad_eval.analysis.loaded import with_provisional
 from mad_eval.errors import MadError
 from mad_eval.store import RunRow, Store
 from mad_eval.text import terminal_safe
@@ -22,8 +23,9 @@ _Result = TypeVar("_Result")
 class Library:
     """The store, opened anew on a thread for each read, so that no read waits for another."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, label: str = "") -> None:
         self.path = path
+        self.label = label or str(path.relative_to(path.parent.parent))
 
     async def read(
         self,
@@ -32,6 +34,15 @@ class Library:
         **kwargs: _Arguments.kwargs,
     ) -> _Result:
         return await asyncio.to_thread(lambda: opened(self.path, reader, *args, **kwargs))
+
+    async def peek(
+        self,
+        reader: Callable[Concatenate[Store, _Arguments], _Result],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """A read for the screen alone, in which unfinished runs have provisional scores."""
+        return await self.read(lambda store: reader(with_provisional(store), *args, **kwargs))
 
     async def work_out(
         self,

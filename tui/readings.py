@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mad_eval import analysis
+from mad_eval.analysis.loaded import with_provisional
+from mad_eval.analysis.persuasion import Sway, persuasion
 from mad_eval.store import Store
 
 if TYPE_CHECKING:
     from mad_eval.analysis.comparison import Comparison
     from mad_eval.analysis.pairing import Disagreement
+    from mad_eval.analysis.provisional import Provisional
     from mad_eval.analysis.rounds import Dynamics
-    from mad_eval.analysis.summary import Section
-    from mad_eval.analysis.thresholds import GateCurve
+    from mad_eval.analysis.summary import Section, Summary
+    from mad_eval.analysis.thresholds import GateCurve, GatePoint
 
 _Result = TypeVar("_Result")
 
@@ -40,5 +43,22 @@ def differences(store: Store, first: str, second: str, section: str) -> list[Dis
     return analysis.disagreements(*runs, section)
 
 
-def curve(store: Store, run: str, section: str) -> GateCurve:
-    return analysis.gate_curve(analysis.load_run(store, run), section)
+def curve(store: Store, run: str, section: str) -> tuple[GateCurve, list[GatePoint]]:
+    """At each hundredth, and at the highest threshold."""
+    found = analysis.gate_curve(analysis.load_run(store, run), section)
+    thresholds = [step / 100 for step in range(100) if step / 100 < found.highest]
+    return found, found.along([*thresholds, found.highest])
+
+
+def summary(store: Store, run: str) -> Summary:
+    return analysis.summarize(with_provisional(store), run)
+
+
+def sways(store: Store, run: str) -> list[Sway]:
+    return persuasion(analysis.load_run(with_provisional(store), run))
+
+
+def so_far(store: Store, run: str) -> list[Provisional]:
+    from mad_eval.analysis.provisional import provisional_scores
+
+    return provisional_scores(analysis.load_run(with_provisional(store), run))

@@ -2,6 +2,18 @@
 
 from textual.theme import Theme
 
+_SERIES = (
+    ("#8fb6ff", "#2458c5"),
+    ("#4fd1c5", "#0b7670"),
+    ("#c9a0ff", "#7d3cc8"),
+    ("#f2c063", "#946000"),
+    ("#ff9fd6", "#b5267e"),
+    ("#c5d86d", "#647400"),
+    ("#ffa56b", "#b84a0c"),
+    ("#b4bfd0", "#4d596e"),
+)
+"""On a dark ground, and on a light one."""
+
 
 def _variables(key: str, cursor: str, resting: str, line: str, muted: str) -> dict[str, str]:
     return {
@@ -53,9 +65,12 @@ LIGHT = Theme(
     | {"block-cursor-foreground": "#10141d"},
 )
 
-_SERIES = ("$text-primary", "$text-secondary", "$text-accent", "$text-warning")
+
+def series_variables(dark: bool) -> dict[str, str]:
+    """For any theme. None is the green of a right answer or the red of a wrong one."""
+    return {f"series-{place}": pair[not dark] for place, pair in enumerate(_SERIES)}
 
 
 def colour_of(place: int) -> str:
     """Tells seats apart, and the runs of a comparison. A number or letter always goes with it."""
-    return _SERIES[place % len(_SERIES)]
+    return f"$series-{place % len(_SERIES)}"

@@ -18,6 +18,7 @@ GOOD, BAD, CAUTION, FAINT = "$text-success", "$text-error", "$text-warning", "$t
 _STATES = {
     "starting": ("◌", "$text-primary"),
     "running": ("▶", "$text-primary"),
+    "retrying": ("↻", CAUTION),
     "scoring": ("▶", "$text-primary"),
     "finished": ("✓", GOOD),
     "stopped": ("■", CAUTION),
@@ -39,7 +40,7 @@ def muted(words: str) -> Content:
 
 
 def problem(words: str) -> Content:
-    return Content.styled("✗ ", f"bold {BAD}") + line(words, BAD)
+    return Content.styled("✗ ", f"bold {BAD}") + text(words, BAD)
 
 
 def dotted(parts: Iterable[Content | str | None]) -> Content:
@@ -80,6 +81,19 @@ def judgement(right: bool | None, score: float | None, bounded: bool) -> Content
     return muted("" if score is None else f"score {score_text(score, bounded)}")
 
 
-def bar(share: float, width: int, colour: str = "$primary") -> Content:
-    filled = round(max(min(share, 1), 0) * width)
-    return Content.assemble(("━" * filled, colour), ("─" * (width - filled), "$border-blurred"))
+def first_that_fits(forms: Iterable[Content], width: int) -> Content:
+    """Of ever shorter forms. If none fits, the last is cut."""
+    for form in forms:
+        if form.cell_length <= width:
+            break
+    return form.truncate(width, ellipsis=True)
+
+
+def bar(share: float, width: int, colour: str = "$primary", begun: float = 0) -> Content:
+    """It is lighter from `share` to `begun`."""
+    filled, reach = (round(max(min(part, 1), 0) * width) for part in (share, max(share, begun)))
+    light, rest = (
+        ("╍" * (reach - filled), f"{colour} 60%"),
+        ("─" * (width - reach), "$border-blurred"),
+    )
+    return Content.assemble(("━" * filled, colour), light, rest)

@@ -52,6 +52,12 @@ class User:
         await self.pilot.click(offset=(line.index(words), row))
         await self.settle()
 
+    async def enter(self, words):
+        """In place of what the field holds."""
+        self.app.focused.value = words
+        await self.settle()
+        await self.press("enter")
+
     async def find(self, run):
         await self.press("slash")
         await self.type(run)
@@ -73,7 +79,7 @@ class User:
         return any(
             not worker.is_finished
             and worker.group != "_ask"
-            and not (asked and worker.group.startswith("action_"))
+            and not (asked and worker.group.startswith(("action_", "add_model")))
             for worker in self.app.workers
         )
 

@@ -19,16 +19,23 @@ async def _progress(user):
     await user.settle()
 
 
+async def _tiny_debate(user):
+    await user.fill("method", "mad")
+    await user.fill("panel", "tiny")
+
+
 SCENES = {
     "runs": (),
     "help": ("question_mark",),
     "resume": ("end", "up", "up", "r"),
-    "new_run": ("n", Typed("arith"), "enter"),
+    "new_run": ("n", _tiny_debate, Typed("arith"), "enter"),
+    "add_model": ("n", _tiny_debate, "ctrl+n", Typed("./my-model"), "enter"),
     "progress": (_progress,),
-    "ask": ("a", Typed("Why is the sky blue?")),
+    "ask": ("a", _tiny_debate, Typed("Why is the sky blue?")),
     "debates": ("enter",),
     "filter": ("enter", "f"),
     "replay": ("enter", "enter", "right"),
+    "changes": (*opening("awkward"), "d"),
     "awkward": (*opening("awkward"), "t", "c"),
     "prompt": (*opening("awkward"), "right", "p"),
     "tokens": ("enter", "enter", "l"),

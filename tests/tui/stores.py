@@ -20,8 +20,8 @@ def fill(path):
     with Store(path) as store:
         add_run(store, "halted", "mad", *SUITES, done=25)
         methods = {"single": "mad_single", "vote": "mad_majority", "debate": "mad"}
-        for name, method in (methods | {"gated": "mad_hetero"}).items():
-            add_run(store, name, method, *SUITES, figures=True)
+        for name, method in (methods | {"gated": "mad_down"}).items():
+            add_run(store, name, method, *SUITES, figures=True, stop="consensus")
         with store.database.writing() as sql:
             for place, run in enumerate(store.runs()):
                 started = time.mktime((2026, 3, 14, 18 - place, 5, 0, 0, 0, -1))

@@ -2,13 +2,15 @@ import csv
 import json
 import re
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mad_eval.analysis import compare, disagreements, gate_curve, load_run
-from mad_eval.text import score_text
+from mad_eval.report.charts import Axis, Chart, Point, Series
+from mad_eval.text import interval_text, score_text
 from mad_eval.tui import background
-from mad_eval.tui.widgets.plot import Chart, Drawing, Series
+from mad_eval.tui.widgets.plot import Drawing
+from tests.synthetic import Suite, add_run
 from tests.tui.driving import LARGE, driven, using
 
 
@@ -109,13 +111,59 @@ async def test_a_child_process_gives_the_same_figures_and_errors(store, monkeypa
 _figures = st.floats(-1e15, 1e15).map(lambda value: round(value, 6))
 
 
+def drawn(points, width, height, scale="linear"):
+    series = [
+        Series("", [Point(x, y, y, y)], 0, mark)
+        for (x, y), mark in zip(points, "ABCDE", strict=False)
+    ]
+    chart = Chart(series, Axis("", lambda _: "x", scale), Axis("", lambda _: "y"))
+    return Drawing(chart, width, height).content().plain.split("\n")
+
+
 @given(
-    st.lists(st.tuples(_figures.map(abs), _figures), min_size=1, max_size=4),
+    st.lists(st.tuples(_figures.map(lambda x: abs(x) + 1), _figures), min_size=1, max_size=5),
     st.integers(8, 90),
     st.integers(2, 40),
+    st.sampled_from(["linear", "log"]),
 )
-def test_a_chart_keeps_its_size_and_hides_no_run(points, width, height):
-    series = [Series([p], "", mark, (p[1], p[1])) for p, mark in zip(points, "ABCD", strict=False)]
-    drawn = Drawing(Chart(series, lambda _: "x", lambda _: "y"), width, height).content().plain
-    assert len(drawn.split("\n")) == height + 2
-    assert all(drawn.count(one.mark) == 1 for one in series)
+@example([(1.7, 1), (5, 2), (17, 3), (6.5, 4), (300, 5)], 45, 20, "linear")
+def test_a_chart_keeps_its_size_and_its_runs_in_true_order(points, width, height, scale):
+    rows = drawn(points, width, height, scale)
+    assert len(rows) == height + 2
+    columns = {mark: row.index(mark) for row in rows for mark in "ABCDE" if mark in row}
+    by_cost = sorted(zip("ABCDE", points, strict=False), key=lambda pair: pair[1][0])
+    assert sorted(columns, key=columns.get) == [mark for mark, _ in by_cost]
+
+
+def test_equal_ratios_are_equally_far_apart_on_a_log_axis():
+    row = next(row for row in drawn([(1, 0), (10, 0), (100, 0)], 64, 5, "log") if "A" in row)
+    assert row.index("B") - row.index("A") == row.index("C") - row.index("B")
+
+
+@driven
+async def test_a_gate_opens_at_its_own_threshold_with_its_name_and_band(store, tmp_path):
+    add_run(store, "own", "mad_down", threshold=0.87, figures=True)
+    point = gate_curve(load_run(store, "own")).at(0.87)
+    async with using(runs=runs(store, "own", "single")) as user:
+        await user.press("g")
+        assert "Gate mean_prob, threshold 0.87" in user.sees
+        assert interval_text(point, True) in user.sees
+        assert "·····" in user.sees
+        await user.press("e", "enter")
+    assert {path.suffix for path in tmp_path.glob("mad_exports/*")} == {".png", ".pdf", ".csv"}
+    [points] = tmp_path.glob("mad_exports/*.csv")
+    assert f"own,0.87,{point.score},{point.low},{point.high}" in points.read_text()
+
+
+@driven
+async def test_a_large_cost_ratio_and_a_long_legend_are_whole(store):
+    names = [f"a sweep/gsm8k/mad/n_agents={n}" for n in (2, 30, 60)]
+    for name, agents in zip(names, (2, 30, 60), strict=True):
+        add_run(store, name, "mad", Suite("gsm8k", 3), n_agents=agents, rounds=3, stop="never")
+    async with using(runs=runs(store, "single", *names)) as user:
+        for size in ((160, 40), (120, 40), (80, 24)):
+            await user.pilot.resize_terminal(*size)
+            await user.settle()
+            assert len(re.findall(r"\d\.\d\d× FLOPs", user.sees)) >= 5
+        await user.press("2")
+        assert all(name in " ".join(user.sees.split()) for name in (*names, "95% interval"))

@@ -1,14 +1,17 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lm_eval._cli.utils import key_val_to_dict, try_parse_json
 
-from mad_eval.config import resolve
+from mad_eval.config import Settings, resolve
 from mad_eval.errors import MadError
 from mad_eval.store import store_path as default_store
-from mad_eval.tui.launching.draft import DEMO, PanelDraft, RunDraft
+from mad_eval.tui.launching.cloning import draft_of_command, draft_of_run
+from mad_eval.tui.launching.commands import Command
+from mad_eval.tui.launching.draft import PanelDraft, RunDraft
 
 
 def command(more="", tasks=("gsm8k",), limit="", flags="", known=("gsm8k", "mmlu"), **fields):
@@ -19,7 +22,9 @@ def command(more="", tasks=("gsm8k",), limit="", flags="", known=("gsm8k", "mmlu
 def as_the_harness_reads(found):
     written = found.arguments[found.arguments.index("--model_args") + 1]
     parsed = try_parse_json(written)
-    return resolve("mad", parsed if isinstance(parsed, dict) else key_val_to_dict(written))
+    return resolve(
+        found.arguments[1], parsed if isinstance(parsed, dict) else key_val_to_dict(written)
+    )
 
 
 def test_the_command_is_what_one_would_type():
@@ -45,7 +50,8 @@ def test_a_comma_inside_a_value_stays_in_it():
 
 
 def test_another_store_is_named_in_the_command(tmp_path):
-    assert as_the_harness_reads(DEMO.command(tmp_path / "a,b.db")).store == tmp_path / "a,b.db"
+    draft = RunDraft(PanelDraft("mad", {}), ("gsm8k",))
+    assert as_the_harness_reads(draft.command(tmp_path / "a,b.db")).store == tmp_path / "a,b.db"
 
 
 @pytest.mark.parametrize(
@@ -82,3 +88,36 @@ def test_tasks_that_the_list_cannot_know_are_let_through():
     assert "mmlu_*" in command(tasks=("mmlu_*",)).arguments
     assert "mine" in command(tasks=("mine",), flags="--include_path tasks").arguments
     assert "early" in command(tasks=("early",), known=()).arguments
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("mad", "panel=poster,rounds=3,summarize=true"),
+        ("mad", "agents=a/one,gate=none"),
+        ("mad", "pretrained=a/one,n_agents=5,judge=b/two"),
+        ("mad_rsa", "agents=a/one,subset=2,final_vote=true"),
+        ("mad_down", "agents=a+b@http://127.0.0.1:1/v1,gate=none,price=0.1+0.4"),
+        ("mad", '{"agents": [{"model": "a+b", "role": "Be brief, and kind."}, "c"], "seed": 2}'),
+    ],
+)
+def test_a_clone_asks_for_the_same_run(method, arguments, store):
+    words = ("run", "-M", method, "--model_args", arguments, "-t", "gsm8k", "mmlu", "-L", "5")
+    original = Command("lm_eval", (*words, "--num_fewshot", "0"))
+    settings = resolve(method, original.read().model_args)
+    cloned = draft_of_command(original).command(default_store())
+    assert as_the_harness_reads(cloned) == settings
+    assert str(cloned).endswith("--tasks gsm8k,mmlu --limit 5 --num_fewshot 0")
+    saved = settings.model_dump(mode="json")
+    by_python = replace(store.run("single"), method=method, settings=saved, harness={})
+    cloned = draft_of_run(by_python, ["gsm8k"]).command(default_store())
+    assert as_the_harness_reads(cloned).model_dump() == Settings.saved(saved).model_dump()
+
+
+def test_a_cap_is_raised_in_place_of_the_last_raise():
+    capped = command("budget_tokens=10")
+    raised = capped.with_cap("budget_tokens", "20").with_cap("budget_tokens", "40")
+    assert raised.arguments == (*capped.arguments, "--model_args", "budget_tokens=40")
+    assert raised.read().model_args == {"panel": "tiny", "budget_tokens": 40}
+    with pytest.raises(MadError, match="in the file"):
+        Command("lm_eval", ("--config", "run.yaml")).with_cap("budget_tokens", "20")

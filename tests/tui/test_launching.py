@@ -86,6 +86,7 @@ def test_stopping_signals_no_process_but_the_runs_own(store, bystander, live, ho
             "ValueError: Tasks not found: a",
         ),
         ("usage: lm-eval\nlm-eval run: error: no such flag", "lm-eval run: error: no such flag"),
+        ("OSError: It is gated.\nAsk for access.\n", "OSError: It is gated.\nAsk for access."),
         ("INFO loading", "without a message"),
     ],
 )

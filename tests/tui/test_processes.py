@@ -7,7 +7,6 @@ import pytest
 
 from mad_eval.store import Store
 from mad_eval.tui.launching.commands import Command
-from mad_eval.tui.widgets.panel_fields import OWN_MODELS
 from tests.scripted_server import ScriptedServer
 from tests.tui.driving import driven, using
 
@@ -15,8 +14,9 @@ pytestmark = pytest.mark.real
 
 
 async def seat(user, server):
-    await user.fill("panel", OWN_MODELS)
-    await user.fill("own", f"alpha@{server.url} + beta@{server.url}")
+    for model in ("alpha", "beta"):
+        await user.press("ctrl+n")
+        await user.enter(f"{model}@{server.url}")
 
 
 @driven
@@ -25,6 +25,7 @@ async def test_a_run_outlives_the_app_and_is_stopped_and_resumed(store_path):
         async with using() as user:
             await user.press("n", "enter")
             await seat(user, server)
+            await user.fill("method", "mad")
             await user.fill("limit", "4")
             await user.press("ctrl+r")
             assert "◌ starting" in user.sees
@@ -33,6 +34,7 @@ async def test_a_run_outlives_the_app_and_is_stopped_and_resumed(store_path):
         async with using() as user:
             await user.press("enter")
             await user.waits_for("3 of 4 questions")
+            await user.waits_for("mad_arithmetic so far: ")
             assert "tokens/s" in user.sees
             await user.press("x", "y")
             await user.waits_for("stopped by SIGTERM")
@@ -52,6 +54,9 @@ async def test_an_error_before_the_run_begins_appears_in_words_and_can_be_cleare
         await user.waits_for('✗ Unknown command "swep". Did you mean "sweep"?')
         await user.press("escape")
         assert "✗ failed" in user.sees
+        await user.press("R")
+        await user.enter("second try")
+        await user.waits_for("second try")
         await user.press("delete")
         assert "No runs yet" in user.sees
 
@@ -69,7 +74,9 @@ async def test_ask_streams_the_replies_and_keeps_the_debate():
             await user.waits_for("▍")
             server.paused = False
             await user.waits_for("Verdict")
-            assert "Round 2" in user.sees
+            top = user.sees.split("\n")[4:8]
+            assert "calls" in top[0]
+            assert "★" in top[3]
             await user.press("ctrl+o")
             assert "--What is 1+2*3+4-5*6?" in user.sees
             await user.press("escape")

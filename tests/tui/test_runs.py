@@ -1,8 +1,15 @@
+import csv
+import gzip
+import json
+import re
 import subprocess
 import sys
 
+from mad_eval.analysis import list_runs
+from mad_eval.analysis.loaded import with_provisional
+from mad_eval.config.resolve import DEFAULT_PANEL
 from mad_eval.store import Store
-from mad_eval.tui import main
+from mad_eval.tui import demo, main
 from mad_eval.tui.app import MadApp
 from tests.synthetic import add_run
 from tests.tui.driving import driven, using
@@ -15,17 +22,76 @@ def launches(monkeypatch):
 
 
 @driven
-async def test_an_empty_store_offers_the_demo_until_a_run_appears(store_path, monkeypatch):
-    started = launches(monkeypatch)
+async def test_an_empty_store_offers_the_demo_until_a_run_appears(store_path):
     async with using() as user:
-        await user.press("d")
-        assert "panel=tiny" in started[0]
+        await user.press("d", "enter", "g")
+        await user.enter("4")
+        assert "Runs › Demo › debate" in user.sees
+        assert "✓ 373 ←2,3 ★" in user.sees
+        await user.press("escape", "escape", "delete", "y", "n")
+        assert (user.app.library.path, store_path.parent.exists()) == (store_path, False)
+        await user.press("escape")
         with Store(store_path, create=True) as store:
             add_run(store, "[b]elsewhere")
         await user.waits_for("[b]elsewhere")
         await user.press("d", "enter")
-        assert len(started) == 1
-        assert "40 debates" in user.sees
+        assert "Runs › [b]elsewhere" in user.sees
+
+
+def test_the_demo_holds_our_own_task_and_nothing_of_a_machine():
+    text = gzip.decompress(demo.RECORDED.read_bytes()).decode()
+    rows = list(map(json.loads, text.splitlines()))
+    assert {row["task"] for row in rows if "task" in row} == {"mad_arithmetic"}
+    assert {row["host"] for row in rows if "host" in row} == {"demo"}
+    assert not re.search(r'["= ]/[a-z]+/', text)
+
+
+@driven
+async def test_a_run_that_met_its_cap_resumes_with_a_higher_one(store, monkeypatch):
+    started = launches(monkeypatch)
+    with store.database.writing() as sql:
+        sql.execute(
+            "UPDATE runs SET error = 'budget_tokens=500 is reached', harness = json_insert("
+            "harness, '$.command[#]', '-a', '$.command[#]', 'budget_tokens=500'), "
+            "settings = json_set(settings, '$.budget_tokens', 500) WHERE name = 'halted'"
+        )
+    async with using() as user:
+        await user.find("halted")
+        await user.press("r")
+        await user.enter("400")
+        assert "need more than 500" in user.sees
+        await user.enter("900")
+        await user.press("y")
+    assert started[0].endswith("-a budget_tokens=500 --model_args budget_tokens=900")
+
+
+@driven
+async def test_runs_are_sorted_renamed_cloned_and_exported(store, tmp_path, monkeypatch):
+    started = launches(monkeypatch)
+    async with using() as user:
+        await user.click("Score")
+        assert (
+            user.app.screen.entry.name
+            == min(
+                list_runs(with_provisional(Store()))[::-1], key=lambda line: line.headlines[0].score
+            ).run.name
+        )
+        await user.find("halted")
+        assert "~" in user.sees
+        await user.press("R")
+        await user.enter("vote")
+        assert "another run is called vote" in user.sees
+        await user.press("escape", "e", "enter", "R")
+        await user.enter("halted [b]")
+        assert store.run("halted [b]").status == "stopped"
+        await user.press("C")
+        await user.fill("rounds", "3")
+        await user.press("ctrl+r")
+    assert started == [
+        f"lm_eval --model mad --model_args panel={DEFAULT_PANEL},rounds=3 --tasks gsm8k,mmlu"
+    ]
+    [listed] = tmp_path.glob("mad_exports/runs_*.csv")
+    assert {row["score"] for row in csv.DictReader(listed.read_text().splitlines())} == {""}
 
 
 @driven
@@ -59,6 +125,8 @@ async def test_the_form_is_checked_as_it_is_filled_and_keeps_its_values(monkeypa
         assert "tasks: choose one or more" in user.sees
         await user.type("gsm")
         await user.press("enter")
+        await user.fill("method", "mad")
+        await user.fill("panel", "small")
         await user.fill("rounds", "0")
         assert "rounds=0: need 1 or more" in user.sees
         await user.fill("method", "mad_majority")

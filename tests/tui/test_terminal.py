@@ -1,6 +1,7 @@
 """The installed program in a real terminal."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -57,10 +58,13 @@ def test_a_real_run_is_started_replayed_and_compared(tmux, store_path):
     tmux.send("mad_arithmetic", then="○ mad_arithmetic")
     tmux.send("Enter", then="✓ Ready")
     tmux.send("Tab", "Tab", "2", then="--limit 2")
-    tmux.send("Tab", "Tab", "Tab", "Tab", "Enter", then="your models")
-    tmux.send("End", "Up", "Enter", then="models: name one or more")
-    tmux.send("Tab", MODEL, then="3 × SmolLM2-135M")
-    tmux.send("Tab", "2", "Tab", "Tab", "Tab", "Tab", "24", then="max_tokens=24")
+    tmux.send("Tab", "Tab", "Tab", "Enter", then="mad_single")
+    tmux.send("Home", "Down", "Down", "Down", "Enter", then="--model mad ")
+    tmux.send("C-n", then="Key variable")
+    tmux.send(MODEL, then=f"▌{MODEL}")
+    tmux.send("Enter", then="3 × SmolLM2-135M")
+    tmux.send("Tab", "Tab", "Tab", "2", then="n_agents=2")
+    tmux.send(*["Tab"] * 11, "24", then="max_tokens=24")
     tmux.send("C-r", then="starting")
     assert "2 of 2 questions" in tmux.send(then="✓ finished")
 
@@ -68,8 +72,8 @@ def test_a_real_run_is_started_replayed_and_compared(tmux, store_path):
     with Store(store_path) as store:
         [run] = store.runs()
         first = store.turns(run.id)[0]
-        opening = store.reply(first.reply).text.split()[0]
-    screen = tmux.send("Enter", then=f"confidence {first.confidence:.2f}")
+        opening = re.search(r"\w+", store.reply(first.reply).text)[0]
+    screen = tmux.send("Enter", then=f"conf. {first.confidence:.2f}")
     assert opening in screen
     tmux.send("p", then="── user")
     tmux.send("Escape", then="esc Back")
@@ -77,7 +81,7 @@ def test_a_real_run_is_started_replayed_and_compared(tmux, store_path):
     tmux.send("C-p", then="Search for commands")
     tmux.send("Start a new run", then="Key: n")
     tmux.send("Enter", then="max_tokens=24")
-    tmux.send(*["BTab"] * 7, "Enter", then="mad_down")
+    tmux.send(*["BTab"] * 14, "Enter", then="mad_down")
     tmux.send("Home", "Enter", then="--model mad_single")
     tmux.send("C-r", then="starting")
     tmux.send(then="✓ finished")

@@ -1,12 +1,15 @@
 """The two programs that the app starts, and which stored commands it will start again."""
 
+import argparse
+import re
 import shlex
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from mad_eval.errors import MadError
+from mad_eval.harness.arguments import mapping
 from mad_eval.store import RunRow
 
 Program = Literal["lm_eval", "mad-eval"]
@@ -23,6 +26,16 @@ _SCRIPTS: dict[str, Program] = {
 }
 
 
+class Said(NamedTuple):
+    """A command's options."""
+
+    model: str | None
+    model_args: dict[str, Any]
+    tasks: tuple[str, ...]
+    limit: str
+    others: list[str]
+
+
 @dataclass(frozen=True)
 class Command:
     program: Program
@@ -36,6 +49,27 @@ class Command:
     def argv(self) -> list[str]:
         """Always this installation's program: `-P` keeps the folder from supplying another."""
         return [sys.executable, "-P", "-m", _MODULES[self.program], *self.arguments]
+
+    def read(self) -> Said:
+        parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument("--model", "-M", nargs="?")
+        parser.add_argument("--limit", "-L", nargs="?")
+        for names in (("--model_args", "--model-args", "-a"), ("--tasks", "-t")):
+            parser.add_argument(*names, nargs="*", action="extend", default=[])
+        said, others = parser.parse_known_args(self.arguments[self.arguments[:1] == ("run",) :])
+        tasks = tuple(task for listed in said.tasks for task in listed.split(",") if task)
+        given = mapping("--model_args", said.model_args)
+        return Said(said.model, given, tasks, said.limit or "", others)
+
+    def with_cap(self, cap: str, amount: str) -> "Command":
+        """A later `--model_args` adds to the earlier ones, but would replace a file's."""
+        if not self.read().model_args:
+            raise MadError(f"raise {cap} in the file that the command names, and run it again")
+        was_raised = self.arguments[-2] == "--model_args" and re.fullmatch(
+            rf"{cap}=[^,]*", self.arguments[-1]
+        )
+        kept = self.arguments[:-2] if was_raised else self.arguments
+        return replace(self, arguments=(*kept, "--model_args", f"{cap}={amount}"))
 
 
 def command_of(run: RunRow) -> Command | None:
@@ -71,3 +105,9 @@ def resuming(run: RunRow) -> Command:
             "run that command without it"
         )
     return command
+
+
+def cap_reached(run: RunRow) -> str | None:
+    """The name of the cap that stopped it."""
+    found = re.match(r"(budget_\w+)=\S+ is reached", run.error or "")
+    return found[1] if found else None

@@ -5,16 +5,21 @@ import math
 import re
 import shlex
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mad_eval import extensions
 from mad_eval.answers import READERS
 from mad_eval.config import Settings, resolve
+from mad_eval.config.resolve import SOURCES
 from mad_eval.errors import MadError, suggest
 from mad_eval.gates import built_in
 from mad_eval.methods import METHODS
 from mad_eval.protocols import prompts
+from mad_eval.protocols.parameters import completed
 from mad_eval.store import store_path
 from mad_eval.tui.launching.commands import Command
 
@@ -24,6 +29,23 @@ _WORD = re.compile(r"(?!(?:true|false|none|inf|infinity|nan)$)[a-z][\w .-]*", re
 _OWN_FLAGS = ("--model", "-M", "--model_args", "-a", "--tasks", "-t", "--limit", "-L")
 
 
+@cache
+def preset_models(preset: str) -> list[str]:
+    return [agent.model for agent in resolve("mad", {"panel": preset}).agents]
+
+
+def as_typed(value: object) -> str:
+    """What a field holds for a model argument."""
+    return value if isinstance(value, str) else "none" if value is None else json.dumps(value)
+
+
+def _value(typed: str) -> Any:
+    """Lists and mappings are typed as JSON."""
+    with suppress(ValueError):
+        return json.loads(typed) if typed.startswith(("[", "{")) else typed
+    return typed
+
+
 @dataclass(frozen=True)
 class PanelDraft:
     method: str
@@ -31,8 +53,10 @@ class PanelDraft:
     """Model arguments that have a field of their own. Empty ones are left at their defaults."""
     more: str = ""
     """Any others, as `key=value,key=value`."""
+    models: tuple[Any, ...] | None = None
+    """The user's own, each as `agents` takes it."""
 
-    def arguments(self) -> dict[str, str]:
+    def arguments(self) -> dict[str, Any]:
         arguments = {name: value.strip() for name, value in self.fields.items() if value.strip()}
         # A comma that no `key=` follows belongs to the value, as in a role's sentence.
         for pair in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", self.more)):
@@ -44,13 +68,25 @@ class PanelDraft:
             if name == "store":
                 raise MadError("store: runs go to the open store; start mad-tui with --store")
             arguments[name] = value
-        return arguments
+        return self._seating(arguments) | {
+            name: typed if name == "name" else _value(typed) for name, typed in arguments.items()
+        }
+
+    def _seating(self, given: Collection[str]) -> dict[str, Any]:
+        if not (models := self.models):
+            return {}
+        for name in {*SOURCES}.intersection(given):
+            raise MadError(f"{name}: the models are chosen in the list of seats")
+        if all(isinstance(model, str) and "+" not in model for model in models):
+            return {"agents" if models[1:] else "pretrained": "+".join(models)}
+        # As many copies as `pretrained` would give.
+        copies = not models[1:] and not METHODS[self.method].agents and "n_agents" not in given
+        return {"agents": list(models) * (3 if copies else 1)}
 
     def settings(self) -> Settings:
         """Every check that loads no model and runs none of the user's code."""
-        for name in ("pretrained", "panel"):
-            if self.fields.get(name) == "":
-                raise MadError(f"models: name {'a file' if name == 'panel' else 'one or more'}")
+        if self.models == () or self.fields.get("panel") == "":
+            raise MadError(f"models: {'add one or more' if self.models == () else 'name a file'}")
         settings = resolve(self.method, self.arguments())
         prompts.load_templates(settings.prompt)
         gates = built_in(settings)
@@ -59,7 +95,9 @@ class PanelDraft:
                 extensions.load(name, value, known)
         for agent in settings.seats:
             prompts.role_text(agent.role)
-        return settings
+        if ":" in (protocol := settings.protocol or settings.method):
+            return settings
+        return completed(settings, extensions.load_protocol(protocol))
 
     def flags(self, store: Path) -> tuple[str, ...]:
         self.settings()
@@ -67,7 +105,8 @@ class PanelDraft:
         if not arguments:
             return ("--model", self.method)
         name = arguments.get("name", "unnamed")
-        if all(map(_SIMPLE.fullmatch, arguments.values())) and _WORD.fullmatch(name):
+        is_simple = all(isinstance(v, str) and _SIMPLE.fullmatch(v) for v in arguments.values())
+        if is_simple and _WORD.fullmatch(name):
             written = ",".join(f"{name}={value}" for name, value in arguments.items())
         else:
             written = json.dumps(arguments, ensure_ascii=False)
@@ -121,10 +160,3 @@ class RunDraft:
             if flag.partition("=")[0] in _OWN_FLAGS:
                 raise MadError(f"flags: {flag} is set by the form's own fields")
         return flags
-
-
-DEMO = RunDraft(
-    PanelDraft("mad", {"panel": "tiny", "max_tokens": "128", "name": "demo"}),
-    tasks=("mad_arithmetic",),
-    limit="6",
-)

@@ -9,7 +9,7 @@ import subprocess
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -19,7 +19,7 @@ from mad_eval.errors import MadError
 from mad_eval.store import RunRow, Store
 from mad_eval.tui.launching.commands import Command
 
-_TAIL_BYTES = 16_384
+_TAIL_BYTES = 32_768
 _OURS = "mad-eval: "
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)\b.*|\S+(?: run)?: error: .*")
 
@@ -73,7 +73,7 @@ class Launcher:
                 )
             started = psutil.Process(process.pid).create_time()
             launch = Launch(id, title, str(command), socket.gethostname(), process.pid, started)
-            self._record(id).write_text(json.dumps(asdict(launch)), encoding="utf-8")
+            self._save(launch)
         except OSError as error:
             raise MadError(f"cannot start the run: {error.filename}: {error.strerror}") from None
         threading.Thread(target=process.wait, daemon=True).start()
@@ -98,6 +98,12 @@ class Launcher:
                     launches.append(launch)
         return sorted(launches, key=lambda launch: -launch.started)
 
+    def rename(self, launch: Launch, title: str) -> None:
+        try:
+            self._save(replace(launch, title=title))
+        except OSError as error:
+            raise MadError(f"cannot rename {launch.title}: {error.strerror}") from None
+
     def forget(self, id: str) -> None:
         """Remove what is kept of a launch or a run."""
         for path in (self.log(id), self._record(id)):
@@ -119,6 +125,9 @@ class Launcher:
         # This drops colours, and keeps only the last state of a progress bar.
         return Text.from_ansi(text.replace("\r\n", "\n")).plain.strip()
 
+    def _save(self, launch: Launch) -> None:
+        self._record(launch.id).write_text(json.dumps(asdict(launch)), encoding="utf-8")
+
     def _record(self, id: str) -> Path:
         return self.log(id).with_suffix(".json")
 
@@ -128,12 +137,11 @@ def environment(store: Path) -> dict[str, str]:
 
 
 def failure_in(log: str) -> str:
-    """Why a process ended, from the end of its log."""
-    for line in reversed(log.splitlines()):
-        if line.startswith(_OURS):
-            return line.removeprefix(_OURS)
-        if _EXCEPTION.fullmatch(line):
-            return line
+    """Why a process ended: its log's last error, with all the lines that follow it."""
+    lines = log.splitlines()
+    for place, line in reversed(list(enumerate(lines))):
+        if line.startswith(_OURS) or _EXCEPTION.fullmatch(line):
+            return "\n".join(lines[place:]).removeprefix(_OURS).strip()
     return "its process ended without a message: it was stopped, or ran out of memory"
 
 

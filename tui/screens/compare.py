@@ -1,7 +1,6 @@
 """Whether one run beats another, and at what cost."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 from textual import on
@@ -23,7 +22,7 @@ from mad_eval.tui import readings
 from mad_eval.tui.background import background
 from mad_eval.tui.screens.dialogs import Menu
 from mad_eval.tui.screens.differences import DifferencesScreen
-from mad_eval.tui.screens.exporting import COMPARISON_FORMATS, export_comparison, offer_export
+from mad_eval.tui.screens.exporting import chart_exports, comparison_exports, offer_export
 from mad_eval.tui.screens.page import BACK, Page
 from mad_eval.tui.screens.threshold import ThresholdScreen
 from mad_eval.tui.widgets import comparison_parts as parts
@@ -56,7 +55,7 @@ class CompareScreen(Page):
         Binding("g", "threshold", "Gate", tooltip="Move the gate's threshold"),
         Binding("t", "task", "Task", tooltip="Choose another task"),
         Binding("b", "baseline", "Baseline", tooltip="Test each run against one alone"),
-        Binding("e", "export", "Export", tooltip="Export the comparison, or the runs' scores"),
+        Binding("e", "export", "Export", tooltip="Export the comparison, its plots or scores"),
         Binding("left", "turn(-1)", show=False, tooltip="Previous tab"),
         Binding("right", "turn(1)", show=False, tooltip="Next tab"),
         *(Binding(str(n), f"view({view!r})", show=False) for n, view in enumerate(_VIEWS, 1)),
@@ -76,7 +75,7 @@ class CompareScreen(Page):
         self._routes = Table[Any](id="routes", cursor=many)
         self._changes = Table(parts.change_columns(places), id="changes", cursor=many)
         self._costs = Plot("Score against cost", id="by-cost")
-        self._rounds = Plot("Score after each round", id="by-round")
+        self._rounds = Plot("Score against round", id="by-round")
         self._tabs = Tabs(
             *(Tab(f"{n} {t}", id=f"to-{v}") for n, (v, t) in enumerate(_VIEWS.items(), 1))
         )
@@ -90,7 +89,7 @@ class CompareScreen(Page):
             yield boxed(Vertical(self._standings, id="standings-box"), "Scores")
             with boxed(Vertical(id="verdicts"), "Verdicts"):
                 yield self._pairs
-                yield VerticalScroll(Static(id="verdict"), can_focus=False)
+                yield VerticalScroll(Static(id="verdict"))
         with Vertical(id="plots", classes="view"):
             yield Horizontal(self._costs, self._rounds)
             yield Static(id="key")
@@ -142,9 +141,7 @@ class CompareScreen(Page):
         box.border_title = line(title)
         box.border_subtitle = muted(counted(section.questions, "question"))
         self.retitle("Compare", section.name)
-        chart, unit = parts.cost_chart(section, self._places)
-        self._costs.border_title = f"Score against {unit} a question"
-        self._costs.show(chart, "")
+        self._costs.show(parts.cost_chart(section, self._places), "")
         key = [parts.run_label(standing.label, self._places) for standing in section.standings]
         self.query_one("#key", Static).update(line("   ").join([*key, muted("┬┴ 95% interval")]))
         if before is None or before.name != section.name:
@@ -240,9 +237,8 @@ class CompareScreen(Page):
     @background
     async def action_export(self) -> None:
         assert self._comparison
-        await offer_export(
-            self.app, COMPARISON_FORMATS, partial(export_comparison, self._comparison)
-        )
+        charts = [plot.chart for plot in (self._costs, self._rounds) if plot.chart]
+        await offer_export(self.app, comparison_exports(self._comparison) | chart_exports(charts))
 
 
 def _has_gate(run: RunRow) -> bool:

@@ -1,6 +1,7 @@
 """The keys for reading debates, on a screen that shows one or two."""
 
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Literal
 
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
@@ -14,19 +15,13 @@ from mad_eval.tui.background import background
 from mad_eval.tui.screens.dialogs import Reading
 from mad_eval.tui.screens.page import Page
 from mad_eval.tui.screens.token_table import TokenTable
+from mad_eval.tui.widgets.answer_grid import Lane
 from mad_eval.tui.widgets.debate_view import DebateView
-from mad_eval.tui.widgets.turn_card import TurnCard, prompt_text, whole_reply
+from mad_eval.tui.widgets.turn_card import Look, TurnCard, prompt_text, whole_reply
 
 READING_ACTIONS = (
-    "step",
-    "move",
-    "play",
-    "prompt",
-    "thinking",
-    "colour",
-    "tokens",
-    "whole",
-    "seat",
+    *("step", "move", "play", "prompt", "thinking", "colour", "tokens", "whole", "seat"),
+    *("style", "widen", "shift"),
 )
 
 
@@ -38,12 +33,15 @@ class DebatePage(Page):
         Binding("up", "scroll_turns(-1)", show=False),
         Binding("down", "scroll_turns(1)", show=False),
         Binding("space", "play", "Play", tooltip="Play the debate round by round, or pause"),
+        Binding("j", "move(1)", "Next", key_display="j k", tooltip="Next or previous question"),
+        Binding("k", "move(-1)", show=False),
+        Binding("d", "style('changes')", "Diff", tooltip="Show what each revision changed"),
+        Binding("r", "style('raw')", "Raw", tooltip="Show the raw text, or render it"),
+        Binding("w", "widen", "Width", tooltip="Give one turn the full width, or share it"),
         Binding("p", "prompt", "Prompt", tooltip="Show the turn's exact prompt"),
+        Binding("t", "thinking", "Thinking", tooltip="Unfold or fold the thinking"),
         Binding("c", "colour", "Colour", tooltip="Colour tokens by probability"),
         Binding("l", "tokens", "Tokens", tooltip="Show the token table for a line of the turn"),
-        Binding("t", "thinking", "Thinking", tooltip="Unfold or fold the thinking"),
-        Binding("j", "move(1)", "Question", key_display="j k", tooltip="Next or previous question"),
-        Binding("k", "move(-1)", show=False),
         Binding("v", "whole", "In full", tooltip="Read the turn in full"),
         Binding("comma", "shift(-1)", show=False, tooltip="Show earlier seats"),
         Binding("full_stop", "shift(1)", show=False, tooltip="Show later seats"),
@@ -54,6 +52,7 @@ class DebatePage(Page):
         super().__init__()
         self.views = views
         self._shown: tuple[DebateId, ...] = ()
+        self.look = Look()
         self._coloured = False
         self._player: Timer | None = None
 
@@ -66,10 +65,10 @@ class DebatePage(Page):
         if debates != self._shown:
             self._pause()
         self._shown = debates
-        read = [await self.app.library.read(_read, id, self._coloured) for id in debates]
+        read = [await self.app.library.peek(_read, id, self._coloured) for id in debates]
         for place, view in enumerate(self.views):
             debate, tokens = read[place] if read else (None, {})
-            view.show(debate, tokens)
+            view.show(debate, replace(self.look, tokens=tokens))
         self.debates_changed()
 
     def on_debate_view_round_chosen(self, event: DebateView.RoundChosen) -> None:
@@ -82,14 +81,21 @@ class DebatePage(Page):
     def action_step(self, step: int) -> None:
         self.action_round(self._round + step)
 
+    def action_turn(self, round: int, lane: int) -> None:
+        self.action_round(round)
+        pointed = (v for v in self.views if v.region.contains_point(self.app.mouse_position))
+        next(pointed, self._view).focus_lane(lane)
+
     def action_play(self) -> None:
+        """After a pause it goes on from there."""
         if self._player:
-            self.action_round(self._round)
+            self._pause()
             return
-        for view in self.views:
-            view.veiled = True
         self._player = self.set_interval(self.SECONDS_A_ROUND, self._play_on)
-        self._go_to(1)
+        if not any(view.veiled for view in self.views):
+            for view in self.views:
+                view.veiled = True
+            self._go_to(1)
 
     def action_scroll_turns(self, lines: int) -> None:
         """With no turn chosen, they all scroll."""
@@ -97,8 +103,20 @@ class DebatePage(Page):
             card.scroll_relative(y=lines, animate=False)
 
     def action_thinking(self) -> None:
+        self._restyle(replace(self.look, thinking=not self.look.thinking))
+
+    def action_style(self, style: Literal["raw", "changes"]) -> None:
+        self._restyle(replace(self.look, style="rendered" if style == self.look.style else style))
+        if self._coloured:
+            self.action_colour()
+        if self.look.style == "changes" and self._round == 1:
+            self.action_step(1)
+
+    def action_widen(self) -> None:
+        wide = not self._view.is_wide
         for view in self.views:
-            view.fold_or_unfold()
+            view.wide = wide
+            view.redraw()
 
     def action_colour(self) -> None:
         self._coloured = not self._coloured
@@ -109,7 +127,8 @@ class DebatePage(Page):
             view.shift(seats)
 
     def action_seat(self, seat: int) -> None:
-        self._view.focus_seat(seat)
+        if Lane(seat) in self._view.lanes:
+            self._view.focus_lane(self._view.lanes.index(Lane(seat)))
 
     def action_prompt(self) -> None:
         if speech := self._view.speech:
@@ -135,6 +154,12 @@ class DebatePage(Page):
     def _round(self) -> int:
         return max(view.round for view in self.views)
 
+    def _restyle(self, look: Look) -> None:
+        self.look = look
+        for view in self.views:
+            view.show(view.transcript, replace(look, tokens=view.look.tokens))
+        self.debates_changed()
+
     def _go_to(self, round: int) -> None:
         for view in self.views:
             view.go_to(round)
@@ -149,8 +174,6 @@ class DebatePage(Page):
         if self._player:
             self._player.stop()
         self._player = None
-        for view in self.views:
-            view.veiled = False
 
 
 def _read(store: Store, id: DebateId, coloured: bool) -> tuple[Transcript, dict[str, list[Token]]]:

@@ -1,6 +1,6 @@
 """Dialogs that ask for a yes, offer a choice, or show a long text."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import ClassVar
 
 from textual import events, on
@@ -9,10 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen, ScreenResultType
-from textual.widgets import Button, Static
+from textual.widgets import Button, Input, Static
 
+from mad_eval.errors import MadError
 from mad_eval.tui.widgets.table import Column, Table
-from mad_eval.tui.wording import line, muted
+from mad_eval.tui.wording import line, muted, problem
 
 
 class Dialog(ModalScreen[ScreenResultType | None]):
@@ -74,9 +75,12 @@ class Menu(Dialog[str]):
 
     KEYS = "enter choose · esc close"
 
-    def __init__(self, title: str, entries: Mapping[str, str], heading: str, about: str) -> None:
+    def __init__(
+        self, title: str, entries: Mapping[str, str], heading: str, about: str, at: str = ""
+    ) -> None:
+        """The cursor starts `at` that entry."""
         super().__init__(title)
-        self._entries = entries
+        self._entries, self._at = entries, at
         columns: list[Column[str]] = [
             Column(heading, str, max(map(len, (heading, *entries)))),
             Column(about, lambda name: muted(entries[name]), 10, grow=1),
@@ -88,6 +92,8 @@ class Menu(Dialog[str]):
 
     def on_mount(self) -> None:
         self._table.show(list(self._entries))
+        if self._at in self._entries:
+            self._table.go_to(list(self._entries).index(self._at))
         names, about = self._table.columns
         widest = max(map(len, (about.title, *self._entries.values())))
         self.query_one(".dialog").styles.width = max(names.width + widest + 10, 44)
@@ -95,6 +101,31 @@ class Menu(Dialog[str]):
     @on(Table.Selected)
     def _chosen(self, event: Table.Selected) -> None:
         self.dismiss(event.row)
+
+
+class Entering(Dialog[str]):
+    """Gives a line of text, once `check` has raised no `MadError` on it."""
+
+    KEYS = "enter confirm · esc close"
+
+    def __init__(
+        self, title: str, about: Content, check: Callable[[str], Awaitable[object]], value: str = ""
+    ) -> None:
+        super().__init__(title)
+        self._about, self._check = about, check
+        self._field, self._fault = Input(value, compact=True, max_length=500), Static()
+
+    def body(self) -> ComposeResult:
+        yield from (Static(self._about), self._field, self._fault)
+
+    @on(Input.Submitted)
+    async def _entered(self) -> None:
+        try:
+            await self._check(typed := self._field.value.strip())
+        except MadError as error:
+            self._fault.update(problem(str(error)))
+        else:
+            self.dismiss(typed)
 
 
 class Reading(Dialog[None]):

@@ -16,13 +16,15 @@ from mad_eval.text import counted, score_text
 from mad_eval.tui import readings
 from mad_eval.tui.background import background
 from mad_eval.tui.screens.debate_page import DebatePage
+from mad_eval.tui.screens.exporting import listing_exports, offer_export
 from mad_eval.tui.screens.page import BACK
+from mad_eval.tui.widgets.answer_grid import answer_text
 from mad_eval.tui.widgets.comparison_parts import run_label
 from mad_eval.tui.widgets.debate_view import DebateView
 from mad_eval.tui.widgets.question_pane import QuestionPane
 from mad_eval.tui.widgets.run_table import LETTERS, letter
 from mad_eval.tui.widgets.table import Column, Table
-from mad_eval.tui.wording import boxed, line, marked, muted
+from mad_eval.tui.wording import boxed, line, muted
 
 
 class DifferencesScreen(DebatePage):
@@ -34,6 +36,7 @@ class DifferencesScreen(DebatePage):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "filter", "Winner", tooltip="Show one run's wins, the other's, or all"),
+        Binding("e", "export", "Export", tooltip="Write the listed questions as CSV"),
         BACK,
     ]
 
@@ -69,7 +72,7 @@ class DifferencesScreen(DebatePage):
         self._list()
 
     def debates_changed(self) -> None:
-        self._question.show(self.views[0].transcript)
+        self._question.show(self.views[0].transcript, self.look)
 
     @on(Table.Highlighted)
     def _show_row(self, event: Table.Highlighted) -> None:
@@ -81,6 +84,11 @@ class DifferencesScreen(DebatePage):
     def action_filter(self) -> None:
         self._winner = {None: 1, 1: 0, 0: None}[self._winner]
         self._list()
+
+    @background
+    async def action_export(self) -> None:
+        if listed := [debate.id for row in self._table.rows for debate in (row.first, row.second)]:
+            await offer_export(self.app, listing_exports(listed))
 
     def _list(self) -> None:
         rows = [found for found in self._found if self._winner in (None, found.second_is_better)]
@@ -94,5 +102,5 @@ class DifferencesScreen(DebatePage):
 def _answer(found: Disagreement, second: bool) -> Content:
     debate = found.second if second else found.first
     if {found.first.score, found.second.score} == {0, 1}:
-        return marked(debate.answer, found.second_is_better == second, none="-")
+        return answer_text(debate.answer, found.second_is_better == second)
     return line(score_text(debate.score, found.bounded))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -11,14 +11,17 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
+from mad_eval.tui.screens.dialogs import Menu
 from mad_eval.tui.widgets.key_bar import KeyBar
+from mad_eval.tui.widgets.table import Table
 from mad_eval.tui.wording import line, muted
 
 if TYPE_CHECKING:
     from mad_eval.tui.app import MadApp
 
-WIDE, TALL = 130, 36
+WIDE, TALL = 160, 36
 BACK = Binding("escape", "back", "Back", tooltip="Go back to the last screen")
+SORT = Binding("s", "sort", "Sort", tooltip="Sort by a column; a click on its title does too")
 
 
 class TopBar(Widget):
@@ -31,14 +34,15 @@ class TopBar(Widget):
     def render(self) -> Content:
         pages = [screen for screen in self.app.screen_stack if isinstance(screen, Page)]
         earlier = pages[: pages.index(self._page)] if self._page in pages else []
+        # A run's progress and its debates both go by its name.
+        titles = dict.fromkeys(p.title for p in earlier if p.title != self._page.title)
         trail = Content.assemble(
             (" mad-eval ", "bold $background on $primary"),
             " ",
-            *(muted(f"{page.title} › ") for page in earlier),
+            *(muted(f"{title} › ") for title in titles),
             line(self._page.title or "", "bold"),
         )
-        store = self._page.app.library.path
-        note = muted(f"{self._page.sub_title or store.relative_to(store.parent.parent)}")
+        note = muted(self._page.sub_title or self._page.app.library.label)
         room = self.size.width - trail.cell_length - 2
         return trail + note.right(room + 2) if room >= note.cell_length else trail
 
@@ -96,6 +100,14 @@ class Page(Screen[None]):
     def retitle(self, title: str, note: str = "") -> None:
         self.title, self.sub_title = title, note
         self.query(TopBar).refresh()
+
+    async def offer_sorting(self, table: Table[Any]) -> None:
+        """Call it from a worker."""
+        title, downwards = table.sorted_by or ("", False)
+        then = {title: "as at first" if downwards else "downwards"}
+        entries = {c.title: then.get(c.title, "upwards") for c in table.columns if c.order}
+        if chosen := await self.app.push_screen_wait(Menu("Sort", entries, "By", "", title)):
+            table.sort(chosen)
 
     def action_back(self) -> None:
         if len(self.app.screen_stack) > 1 and self.is_active:

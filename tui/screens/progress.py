@@ -16,11 +16,13 @@ from mad_eval.analysis.listing import RunLine
 from mad_eval.analysis.loaded import is_right
 from mad_eval.store import Store, TurnRow
 from mad_eval.text import one_line, percent, score_text
+from mad_eval.tui import readings
 from mad_eval.tui.background import background, is_busy
 from mad_eval.tui.launching.launcher import Launch
 from mad_eval.tui.screens.page import BACK
-from mad_eval.tui.screens.run_actions import RunPage
+from mad_eval.tui.screens.run_actions import CLONE, RunPage
 from mad_eval.tui.widgets import run_details
+from mad_eval.tui.widgets.answer_grid import answer_text
 from mad_eval.tui.widgets.run_table import Entry, read_entries
 from mad_eval.tui.widgets.table import Column, Table
 from mad_eval.tui.wording import (
@@ -30,7 +32,6 @@ from mad_eval.tui.wording import (
     dotted,
     line,
     lines,
-    marked,
     muted,
     problem,
     state,
@@ -55,7 +56,7 @@ _COLUMNS: list[Column[_Said]] = [
     Column("Question", lambda said: muted(debate_name(said.turn.debate)), 17, grow=1),
     Column("Round", lambda said: str(said.turn.round), 5, right=True),
     Column("Agent", lambda said: agent_label(said.turn.seat, said.model), 16, grow=2),
-    Column("Answer", lambda s: marked(s.turn.answer, s.right, none="-"), 8),
+    Column("Answer", lambda s: answer_text(s.turn.answer, s.right), 8),
     Column("Conf.", _confidence, 5, right=True),
     Column("Reply", lambda said: muted(said.opening), 12, grow=10),
 ]
@@ -68,11 +69,14 @@ class ProgressScreen(RunPage):
         The run is a process of its own. It carries on if you leave this screen or quit.
         Stopping it keeps every finished turn, and resuming picks up from those.
 
-        No answer is marked right or wrong until the last debate has ended.
+        Right, wrong and the score are provisional until the run ends: our reader checks each
+        ended debate against the gold answer. Tasks with no single gold answer have to wait.
+        The bar's lighter part is the debates that are under way.
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("o", "replay", "Replay", tooltip="Replay the debates that have ended"),
         Binding("l", "log", "Log", tooltip="Show the end of the run's log"),
+        CLONE,
         BACK,
     ]
 
@@ -82,6 +86,7 @@ class ProgressScreen(RunPage):
         self._followed, self._launch = id, launch
         self._entries: list[Entry] = []
         self._entry: Entry | None = None
+        self._so_far: Content | None = None
         self._feed = Table(
             _COLUMNS,
             id="feed",
@@ -90,7 +95,7 @@ class ProgressScreen(RunPage):
         )
 
     def body(self) -> ComposeResult:
-        yield boxed(Static(id="pace"))
+        yield boxed(VerticalScroll(Static(), id="pace"))
         yield boxed(Vertical(self._feed, id="turns"), "Turns, newest first")
         yield boxed(VerticalScroll(Static(id="log-text"), id="log"), "Log")
 
@@ -138,12 +143,14 @@ class ProgressScreen(RunPage):
             return
         if entry.listed:
             self._followed = entry.id
-            latest = await app.library.read(_latest, entry.listed)
+            latest = await app.library.peek(_latest, entry.listed)
             at_top = self._feed.index == 0
             self._feed.show(latest)
             if at_top:
                 self._feed.go_to(0)
         self._entry = entry
+        if not is_busy(self, self._score):
+            self._score()
         self.set_class(entry.listed is not None, "-debating")
         self.retitle(entry.name)
         self._describe()
@@ -151,6 +158,15 @@ class ProgressScreen(RunPage):
             self.refresh_bindings()
             if entry.listed and self.focused is not self._feed:
                 self._feed.focus()
+
+    @background
+    async def _score(self) -> None:
+        scored = None
+        while (entry := self._entry) != scored and entry and entry.listed:
+            found = await self.app.library.work_out([entry.listed.run], readings.so_far, entry.id)
+            scored, self._so_far = entry, run_details.so_far_text(found)
+            self._describe()
+            await asyncio.sleep(entry.is_live and entry != self._entry)
 
     def _is_followed(self, entry: Entry) -> bool:
         launch = self._launch
@@ -161,17 +177,18 @@ class ProgressScreen(RunPage):
     def _describe(self) -> None:
         if (entry := self._entry) is None:
             return
-        pace = self.query_one("#pace", Static)
-        pace.border_title = state(entry.status)
+        pace = self.query_one("#pace Static", Static)
+        self.query_one("#pace").border_title = state(entry.status)
         if entry.launch:
             loading = "Loading the harness, the models and the tasks. This takes a while."
             status = problem(entry.failure) if entry.failure else line(loading)
             pace.update(lines([status, muted(f"$ {entry.launch.command}")]))
         elif listed := entry.listed:
-            colour = {"finished": "$success", "stopped": "$warning"}.get(entry.status, "$primary")
-            track = bar(listed.share_done, max(self.size.width - 10, 1), colour)
-            done = track + line(f" {percent(listed.share_done):>4}", "bold")
-            pace.update(lines([done, run_details.about(listed), _scores(listed)]))
+            colours = {"finished": "$success", "stopped": "$warning", "retrying": "$warning"}
+            width, colour = max(self.size.width - 10, 1), colours.get(entry.status, "$primary")
+            track = bar(listed.share_ended, width, colour, begun=listed.share_done)
+            done = track + line(f" {percent(listed.share_ended):>4}", "bold")
+            pace.update(lines([done, run_details.about(listed), _scores(listed) or self._so_far]))
 
 
 def _scores(listed: RunLine) -> Content | None:
@@ -187,10 +204,10 @@ def _scores(listed: RunLine) -> Content | None:
 
 def _latest(store: Store, listed: RunLine) -> list[_Said]:
     run = listed.run
-    tasks = store.tasks(run.id) if run.status == "finished" else []
-    binary = {
-        t.name for t in tasks if t.higher_is_better and store.scores_are_binary(run.id, t.name)
-    }
+    latest = store.latest_turns(run.id, _FEED)
+    tasks = {turn.task for turn in latest if turn.score is not None}
+    upwards = (t.name for t in store.tasks(run.id) if t.higher_is_better and t.name in tasks)
+    binary = {name for name in upwards if store.scores_are_binary(run.id, name)}
     return [
         _Said(
             turn,
@@ -198,5 +215,5 @@ def _latest(store: Store, listed: RunLine) -> list[_Said]:
             one_line(store.reply(turn.reply).text[:300]),
             is_right(turn.score) if turn.task in binary else None,
         )
-        for turn in store.latest_turns(run.id, _FEED)
+        for turn in latest
     ]

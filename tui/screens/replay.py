@@ -1,80 +1,54 @@
 """Reading a run's debates, one by one."""
 
 import asyncio
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.content import Content
 from textual.widgets import Input
 
-from mad_eval.analysis.debates import FILTERS, DebateLine, DebateList, debate_name, list_debates
+from mad_eval.analysis.debates import AnswerSheet, DebateLine, DebateList, find_debate, list_debates
 from mad_eval.analysis.loaded import load_run
+from mad_eval.errors import MadError
 from mad_eval.store import DebateId, RunRow, Store
-from mad_eval.text import counted, one_line, panel_text
+from mad_eval.text import counted, panel_text
 from mad_eval.tui.background import background, is_busy
 from mad_eval.tui.screens.debate_page import READING_ACTIONS, DebatePage
-from mad_eval.tui.screens.dialogs import Menu
-from mad_eval.tui.screens.page import BACK
+from mad_eval.tui.screens.dialogs import Entering, Menu
+from mad_eval.tui.screens.page import BACK, SORT
+from mad_eval.tui.widgets.debate_table import Narrowing, debate_columns, search_terms
 from mad_eval.tui.widgets.debate_view import DebateView
 from mad_eval.tui.widgets.question_pane import BoardPane, QuestionPane
 from mad_eval.tui.widgets.search import SearchBox
-from mad_eval.tui.widgets.table import Column, Table
-from mad_eval.tui.wording import BAD, CAUTION, GOOD, boxed, line, marked, muted
-
-_EVERY = "every debate"
-_TASK = "task "
-
-
-def _task(listed: DebateLine) -> Content:
-    """A group's tasks differ in how they end."""
-    name = listed.debate.task
-    return muted(name if len(name) <= 16 else f"…{name[-15:]}")
-
-
-def _course(listed: DebateLine) -> Content:
-    moved = {1: line(" ↑", f"bold {GOOD}"), -1: line(" ↓", f"bold {BAD}")}.get(listed.change, "")
-    return (
-        muted(listed.debate.route or "")
-        + moved
-        + line(" !" * bool(listed.tally.truncated), CAUTION)
-    )
-
-
-def _columns(tasks: Collection[str]) -> list[Column[DebateLine]]:
-    task: Column[DebateLine] = Column(
-        "Task", _task, min(max(map(len, ("Task", *tasks))), 16), drop=1
-    )
-    return [
-        Column("No.", lambda d: muted(debate_name(d.debate).rpartition(":")[2]), 4, right=True),
-        *([task] if len(tasks) > 1 else []),
-        Column("Question", lambda d: one_line(d.question).removeprefix("Question: "), 18, grow=4),
-        Column("Verdict", lambda d: marked(d.debate.answer, d.right, none="-"), 7),
-        Column("Route", _course, 11),
-    ]
+from mad_eval.tui.widgets.table import Table
+from mad_eval.tui.wording import boxed, line, muted
 
 
 class ReplayScreen(DebatePage):
     AUTO_FOCUS = "#debates"
     HELP = """
-        ✓ is right and ✗ wrong, by the task's own metric; both appear when the run ends.
-        In the list, ↑ means that the verdict beat the lead's first answer, ↓ that it did worse,
-        and ! that a turn was cut off by a token limit. ★ marks the turn that became the verdict.
+        ✓ is right and ✗ wrong, by the task's own metric, or by our reader until the run ends.
+        In the list, › parts the rounds, ↑ means that the verdict beat the lead's first answer,
+        ↓ that it did worse, and ! that a turn was cut off by a token limit.
 
-        Keys 1 to 9 choose an agent's turn for p, l and v, and let you scroll it.
+        In the grid, ←2 means that the agent read seat 2's answer and went over to it, "new" that
+        it changed to one that it had not read, and ★ marks the turn that became the verdict.
+        Click an answer to read it. Keys 1 to 9 choose an agent's turn for p, l and v.
 
-        Confidence is the mean probability of the reply's tokens. The lead's answer stands,
-        with no debate, when the gate's value is above its threshold (┃).
+        Confidence is the mean probability of the reply's tokens. There is no debate when the
+        gate's value is above its threshold (┃).
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search", tooltip="Search the questions and replies"),
-        Binding("f", "filter", "Filter", tooltip="Filter by route, change, consensus or task"),
-        Binding("e", "export", "Export", tooltip="Write the debate as a page to send"),
+        Binding("slash", "search", "Search", tooltip="Search questions, replies and thinking"),
+        Binding("n", "next_hit", "Hit", tooltip="Go to the next turn that the search found"),
+        Binding("f", "filter", "Filter", tooltip="Add or remove a filter, a task or a subject"),
+        SORT,
+        Binding("g", "jump", "Go to", tooltip="Go to a question by its number"),
+        Binding("e", "export", "Export", tooltip="Write this debate, or all that are listed"),
         BACK,
     ]
 
@@ -83,11 +57,9 @@ class ReplayScreen(DebatePage):
         self.title = run.name
         self._run, self._wanted = run, debate
         self._listing: DebateList | None = None
-        self._filter = _EVERY
-        self._table = Table(
-            _columns(()), id="debates", key=lambda d: d.debate[1:4], empty="Reading…"
-        )
-        self._search = SearchBox(self._table, "Words in a question or a reply")
+        self._narrowing, self._last_filter = Narrowing(), ""
+        self._table = Table[DebateLine](id="debates", key=lambda d: d.debate[1:4], empty="Reading…")
+        self._search = SearchBox(self._table, 'Words or "a phrase", in any turn or its thinking')
         self._question, self._board = QuestionPane(), BoardPane()
 
     def body(self) -> ComposeResult:
@@ -109,20 +81,17 @@ class ReplayScreen(DebatePage):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """A narrow screen shows the list or the debate, and offers the keys of that one."""
-        if self.has_class("-narrow") and action in (*READING_ACTIONS, "export"):
-            return self.has_class("-reading")
-        if self.has_class("-narrow") and action in ("search", "filter"):
-            return not self.has_class("-reading")
-        return True
+        narrow, reading = self.has_class("-narrow"), self.has_class("-reading")
+        if action == "next_hit":
+            return bool(self.look.terms) and (reading or not narrow)
+        if narrow and action in READING_ACTIONS:
+            return reading
+        return not (narrow and reading and action in ("search", "filter", "sort"))
 
     def debates_changed(self) -> None:
         [view], table = self.views, self._table
-        place = (
-            f"{table.index + 1:,} of {len(table.rows):,} · j next, k previous"
-            if len(table.rows) > 1
-            else ""
-        )
-        self._question.show(view.transcript, "" if self._wanted else place)
+        place = f"{table.index + 1:,} of {len(table.rows):,}" * (len(table.rows) > 1)
+        self._question.show(view.transcript, self.look, "" if self._wanted else place)
         self._board.show(view.transcript, view.round)
 
     def _keep_up(self) -> None:
@@ -134,9 +103,12 @@ class ReplayScreen(DebatePage):
         run = await self.app.library.read(Store.run, self._run.id)
         if self._listing and run == self._run:
             return
-        self._listing = await self.app.library.read(lambda s: list_debates(load_run(s, run.id)))
+        self._listing, sheet = await self.app.library.peek(_read, run.id)
+        self._table.columns = debate_columns(self._listing, sheet)
         self._run = run = self._listing.run.row
-        unfinished = "" if run.status == "finished" else f"{run.status}, so not scored yet · "
+        is_marked = any(debate.score is not None for debate in self._listing.run.debates)
+        marks = "marks are provisional" if is_marked else "not scored yet"
+        unfinished = "" if run.status == "finished" else f"{run.state}: {marks} · "
         models = panel_text(agent["model"] for agent in run.settings["agents"])
         self.retitle(
             run.name, f"{unfinished}{run.method_name}" + f" · {models}" * self.has_class("-wide")
@@ -145,30 +117,33 @@ class ReplayScreen(DebatePage):
 
     @on(Input.Changed)
     def _typed(self) -> None:
-        self._wanted = None
+        if self._search.value:
+            self._wanted = None
         self._select(pause=0.25)
 
     @background
     async def _select(self, pause: float = 0) -> None:
         if (listing := self._listing) is None:
             return
-        box, words = self.query_one("#index"), self._search.value.strip()
-        if words:
+        box, terms = self.query_one("#index"), search_terms(self._search.value)
+        if terms:
             box.border_title = "Searching…"
             await asyncio.sleep(pause)
-        found = await self.app.library.read(_matching, listing, self._filter, words)
+        found = await self.app.library.read(self._narrowing.select, listing, terms)
+        self.look = replace(self.look, terms=terms)
         self._table.empty = "No debate matches." if listing.lines else "No debate has ended yet."
-        self._table.show(found, _columns(listing.run.tasks))
+        self._table.show(found)
         every = counted(len(listing.lines), "debate")
         box.border_title = (
             every if len(found) == len(listing.lines) else f"{len(found):,} of {every}"
         )
-        box.border_subtitle = line(self._filter if self._filter != _EVERY else "")
-        ids = [listed.debate.id for listed in found] if self._wanted else []
+        box.border_subtitle = line(str(self._narrowing))
+        ids = [listed.debate.id for listed in self._table.rows] if self._wanted else []
         if self._wanted in ids:
             self._table.go_to(ids.index(self._wanted))
             self._wanted = None
         self._show_row()
+        self.refresh_bindings()
 
     @on(Table.Highlighted)
     def _show_row(self) -> None:
@@ -186,7 +161,7 @@ class ReplayScreen(DebatePage):
         if self.has_class("-narrow"):
             self.set_focus(None)
         else:
-            self.action_seat(0)
+            self.views[0].focus_lane()
 
     def action_back(self) -> None:
         if self.has_class("-reading", "-narrow") and self._run.questions > 1:
@@ -200,33 +175,59 @@ class ReplayScreen(DebatePage):
     def action_move(self, step: int) -> None:
         self._table.action_move(step)
 
-    @background
-    async def action_export(self) -> None:
-        from mad_eval.tui.screens.exporting import DEBATE_FORMATS, export_debate, offer_export
-
-        if shown := self.views[0].transcript:
-            await offer_export(self.app, DEBATE_FORMATS, partial(export_debate, shown.debate.id))
-
     def action_search(self) -> None:
         self._search.open()
+
+    def action_next_hit(self) -> None:
+        if self.views[0].next_hit():
+            self.debates_changed()
+        else:
+            self.action_move(1)
+
+    @background
+    async def action_sort(self) -> None:
+        await self.offer_sorting(self._table)
 
     @background
     async def action_filter(self) -> None:
         if (listing := self._listing) is None:
             return
-        sections = list(listing.run.sections)
-        names = [_EVERY, *(name.replace("_", " ") for name in FILTERS)]
-        names += [_TASK + name for name in sections if len(sections) > 1]
-        counts = await self.app.library.read(
-            lambda store: {name: f"{len(_matching(store, listing, name)):,}" for name in names}
-        )
-        if chosen := await self.app.push_screen_wait(Menu("Filter", counts, "Show", "Debates")):
-            self._filter, self._wanted = chosen, None
+        options = await asyncio.to_thread(self._narrowing.options, listing)
+        counts = {name: f"{count:,}" for name, (count, _) in options.items()}
+        at = next((name for name in counts if name[2:] == self._last_filter), "")
+        if chosen := await self.app.push_screen_wait(Menu("Filter", counts, "Show", "Debates", at)):
+            self._narrowing, self._last_filter, self._wanted = options[chosen][1], chosen[2:], None
             self._select()
 
+    @background
+    async def action_jump(self) -> None:
+        if (listing := self._listing) is None or not listing.lines:
+            return
+        task = (self._table.row or listing.lines[0]).debate.task
 
-def _matching(store: Store, listing: DebateList, filter: str, words: str = "") -> list[DebateLine]:
-    listing = replace(listing, run=replace(listing.run, store=store))
-    if filter.startswith(_TASK):
-        return listing.select(text=words, section=filter.removeprefix(_TASK))
-    return listing.select([] if filter == _EVERY else [filter.replace(" ", "_")], words)
+        async def find(name: str) -> DebateId:
+            with suppress(MadError):
+                return find_debate(listing.run, f"{task}:{name}")
+            return find_debate(listing.run, name)
+
+        about = muted(f"Its number, such as 12, or with its task, as in {task}:12")
+        if name := await self.app.push_screen_wait(Entering("Go to a question", about, find)):
+            self._wanted = wanted = await find(name)
+            if all(listed.debate.id != wanted for listed in self._table.rows):
+                self._narrowing = Narrowing()
+                self._search.action_cancel()
+            self._select()
+            self._read_debate()
+
+    @background
+    async def action_export(self) -> None:
+        from mad_eval.tui.screens.exporting import debate_exports, offer_export
+
+        if shown := self.views[0].transcript:
+            listed = [listed.debate.id for listed in self._table.rows]
+            await offer_export(self.app, debate_exports(shown.debate.id, listed))
+
+
+def _read(store: Store, run: str) -> tuple[DebateList, AnswerSheet]:
+    loaded = load_run(store, run)
+    return list_debates(loaded), AnswerSheet.of(loaded)

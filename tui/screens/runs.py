@@ -1,33 +1,31 @@
 """The first screen: every run in the store."""
 
 import asyncio
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Vertical, VerticalScroll
-from textual.content import Content
+from textual.containers import Container, Vertical
 from textual.widgets import Input, Static
 
-from mad_eval.analysis.summary import Summary, summarize
 from mad_eval.errors import MadError
-from mad_eval.store import RunRow
 from mad_eval.text import counted
 from mad_eval.tui.background import background, is_busy
 from mad_eval.tui.screens.dialogs import Confirm
-from mad_eval.tui.screens.run_actions import RunPage
-from mad_eval.tui.widgets import report_table, run_details
+from mad_eval.tui.screens.page import BACK, SORT
+from mad_eval.tui.screens.run_actions import CLONE, RunPage
+from mad_eval.tui.widgets.run_overview import RunOverview
 from mad_eval.tui.widgets.run_table import LETTERS, Entry, read_entries, run_columns
 from mad_eval.tui.widgets.search import SearchBox
 from mad_eval.tui.widgets.table import Table
-from mad_eval.tui.wording import boxed, line, lines, muted, problem, text
+from mad_eval.tui.wording import boxed, problem, text
 
 _WELCOME = """\
 [b]No runs yet.[/b] Do several models, debating, beat one model or a vote?
 
-[@click=screen.demo] d [/]  [b]Run a demo[/b]
-     [$text-muted]Two tiny models (a 1 GB download) debate six sums, and get most wrong.[/]
+[@click=app.demo] d [/]  [b]Look round a demo[/b]
+     [$text-muted]Real recorded debates on sums. Nothing is downloaded or saved.[/]
 
 [@click=app.new] n [/]  [b]Start a run of your own[/b]
 
@@ -41,13 +39,13 @@ class RunsScreen(RunPage):
     AUTO_FOCUS = "#runs"
     HELP = """
         Every run in the store is here, whoever started it, and the list keeps itself up to date.
-        A run is scored when it ends.
+        A score with ~ is provisional: our reader's, over the debates that have ended.
 
         To compare runs, mark each with space and press c. With none marked, c compares those
         in the list that have the same tasks as the one under the cursor.
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("d", "demo", "Demo", tooltip="Run the demo"),
+        Binding("d", "demo", "Demo", tooltip="Open the demo's recorded debates"),
         Binding(
             "o", "open", "Open", key_display="⏎", tooltip="Replay the run, or watch a live one"
         ),
@@ -56,6 +54,9 @@ class RunsScreen(RunPage):
         Binding("space", "mark", "Mark", tooltip="Mark the run for comparison"),
         Binding("c", "compare", "Compare", tooltip="Compare runs"),
         Binding("slash", "search", "Find", show=False, tooltip="Find runs by name, task or model"),
+        CLONE,
+        SORT,
+        Binding("e", "export", "Export", show=False, tooltip="Write the listed runs' scores"),
         Binding("delete", "delete", "Delete", show=False, tooltip="Delete the run"),
         Binding("q", "app.quit", "Quit"),
     ]
@@ -64,21 +65,17 @@ class RunsScreen(RunPage):
         super().__init__()
         self._entries: list[Entry] = []
         self._marks: list[str] = []
-        self._summaries: dict[str, tuple[RunRow, Summary]] = {}
         self._table = Table(run_columns(self._marks, ()), id="runs", key=lambda entry: entry.id)
         self._table.empty = "Reading the store…"
         self._search = SearchBox(self._table, "Name, method, model, task or status")
-        self._routes: Table[Any] = Table(id="routes", cursor=False)
+        self._overview = RunOverview()
 
     def body(self) -> ComposeResult:
         yield Container(Static(_WELCOME), id="welcome")
         with boxed(Vertical(id="listing")):
             yield self._search
             yield self._table
-        with boxed(VerticalScroll(id="details")):
-            yield Static(id="about")
-            yield self._routes
-            yield Static(id="totals")
+        yield self._overview
 
     def on_mount(self) -> None:
         self.set_interval(1, self.on_screen_resume)
@@ -95,7 +92,7 @@ class RunsScreen(RunPage):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "demo":
             return self.has_class("-empty")
-        if action in ("open", "mark", "compare", "search", "delete"):
+        if action in ("open", "mark", "compare", "search", "delete", "sort", "export"):
             return bool(self._entries)
         return super().check_action(action, parameters)
 
@@ -116,7 +113,7 @@ class RunsScreen(RunPage):
             before = self.entry
             self.set_class(not entries, "-empty")
             self._list()
-            self._describe()
+            self._overview.show(self.entry)
             if not (before and self.entry and before.status == self.entry.status):
                 self.refresh_bindings()
             if entries and self.focused is None:
@@ -138,41 +135,8 @@ class RunsScreen(RunPage):
 
     @on(Table.Highlighted)
     def _moved(self) -> None:
-        self._describe()
+        self._overview.show(self.entry)
         self.refresh_bindings()
-
-    @background
-    async def _describe(self) -> None:
-        entry, said = self.entry, Content()
-        if entry and entry.listed:
-            said = run_details.about(entry.listed)
-        elif entry and entry.launch:
-            status = problem(entry.failure) if entry.failure else "Loading its models and tasks."
-            said = lines([status, muted(f"$ {entry.launch.command}")])
-        self.query_one("#details").border_title = line(entry.name if entry else "")
-        self.query_one("#about", Static).update(said)
-        if entry is None or entry.listed is None or entry.is_live:
-            return self._show_summary(None)
-        run = entry.listed.run
-        if run.id not in self._summaries or self._summaries[run.id][0] != run:
-            self._show_summary(None)
-            # A held key passes over runs that no one wants summed up.
-            await asyncio.sleep(0.1)
-            self._summaries[run.id] = (
-                run,
-                await self.app.library.work_out([run], summarize, run.id),
-            )
-        return self._show_summary(self._summaries[run.id][1])
-
-    def _show_summary(self, summary: Summary | None) -> None:
-        self._routes.display = bool(summary and summary.sections)
-        totals = Content()
-        if summary:
-            routes = run_details.routes_table("Task", {s.name: s for s in summary.sections})
-            once = {"Task": lambda row, name: name * run_details.starts_part(row)}
-            report_table.show(self._routes, routes, once)
-            totals = lines([run_details.totals_of(summary), run_details.command_text(summary.run)])
-        self.query_one("#totals", Static).update(totals)
 
     @on(Table.Selected)
     def action_open(self) -> None:
@@ -182,9 +146,18 @@ class RunsScreen(RunPage):
             self.app.follow(entry.id, entry.launch)
 
     def action_demo(self) -> None:
-        from mad_eval.tui.launching.draft import DEMO
+        self.app.action_demo()
 
-        self.app.launch(DEMO.command(self.app.library.path), DEMO.title)
+    @background
+    async def action_sort(self) -> None:
+        await self.offer_sorting(self._table)
+
+    @background
+    async def action_export(self) -> None:
+        from mad_eval.tui.screens.exporting import offer_export, run_exports
+
+        if runs := [entry.id for entry in self._table.rows if entry.listed]:
+            await offer_export(self.app, run_exports(runs))
 
     def action_search(self) -> None:
         self._search.open()
@@ -227,3 +200,19 @@ class RunsScreen(RunPage):
             await self.app.library.read(delete_runs, [entry.id])
         self.app.launcher.forget(entry.id)
         self._reload()
+
+
+class DemoScreen(RunsScreen):
+    TITLE = "Demo"
+    HELP = """
+        Real runs of ibm-granite/granite-4.0-350m on mad_arithmetic: the model alone, a vote of
+        three copies, their debate, and that debate behind a gate. They share their turns.
+
+        Open one with enter, or compare them all with c. Escape leaves the demo, and so does
+        starting a run. Your own store is not touched.
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [BACK]
+
+    def action_back(self) -> None:
+        if self.is_active:
+            self.app.go_home()

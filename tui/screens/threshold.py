@@ -6,37 +6,43 @@ from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
+from mad_eval.analysis.intervals import Estimate
 from mad_eval.analysis.thresholds import GateCurve, GatePoint
 from mad_eval.config import Rules
 from mad_eval.cost import Unit
 from mad_eval.errors import MadError
 from mad_eval.report import columns
 from mad_eval.report import table as report
+from mad_eval.report.charts import Axis, Chart, Point, Series
 from mad_eval.store import RunRow
 from mad_eval.text import percent, quantity
 from mad_eval.tui import readings
 from mad_eval.tui.background import background
+from mad_eval.tui.screens.exporting import chart_exports, offer_export
 from mad_eval.tui.screens.page import BACK, Page
 from mad_eval.tui.widgets import report_table
-from mad_eval.tui.widgets.comparison_parts import score_tick, tick
-from mad_eval.tui.widgets.plot import Chart, Plot, Series
+from mad_eval.tui.widgets.comparison_parts import score_axis, tick
+from mad_eval.tui.widgets.plot import Plot
 from mad_eval.tui.widgets.slider import Slider
 from mad_eval.tui.widgets.table import Table
-from mad_eval.tui.wording import boxed, muted, problem
+from mad_eval.tui.wording import boxed, line, muted, problem
 
-_STEPS = 100
 _TUNED = "A threshold picked here is tuned on these questions: report it on others."
+
+
+def _threshold(point: GatePoint) -> str:
+    return f"{point.threshold:.{2 if round(point.threshold, 2) == point.threshold else 4}f}"
 
 
 def _table(points: Mapping[str, GatePoint], bounded: bool) -> report.Table[tuple[str, GatePoint]]:
     own: list[report.Column[GatePoint]] = [
-        report.Column("Threshold", lambda point: f"{point.threshold:.2f}"),
+        report.Column("Threshold", _threshold),
         report.Column("Gated", lambda point: percent(point.gated)),
-        columns.score("Score", lambda point: point.score, bounded),
+        *columns.estimate("Score", lambda p: Estimate(p.score, p.low, p.high), bounded),
         *columns.costs(lambda point: point.cost),
     ]
     shown = [report.Column("", itemgetter(0), words=True), *(c.of(itemgetter(1)) for c in own)]
@@ -48,14 +54,18 @@ class ThresholdScreen(Page):
     AUTO_FOCUS = "Slider"
     HELP = """
         The lead's first answer stands where the gate's value is above the threshold, and
-        elsewhere the stored debate counts. No model runs. Costs are for one question.
+        elsewhere the stored debate counts. No model runs. Costs are for one question. The band is
+        the score's 95% interval: a peak that stays within it may well be chance.
 
         Move the threshold with ← and →, by ten steps with shift, or with the mouse.
 
         A run that had a gate holds no debates above its own threshold, so that is the highest.
         A run that had none is put behind `mean_prob`; `mad-eval calibrate` tries every gate.
     """
-    BINDINGS: ClassVar[list[BindingType]] = [BACK]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("e", "export", "Export", tooltip="Export the plots and their points"),
+        BACK,
+    ]
 
     def __init__(self, run: RunRow, section: str) -> None:
         super().__init__()
@@ -78,36 +88,51 @@ class ThresholdScreen(Page):
     @background
     async def on_mount(self) -> None:
         try:
-            self._curve = curve = await self.app.library.work_out(
+            self._curve, self._points = await self.app.library.work_out(
                 [self._run], readings.curve, self._run.id, self._section
             )
         except MadError as error:
             self._table.display = False
             self.query_one("#check", Static).update(problem(str(error)))
             return
-        thresholds = [step / _STEPS for step in range(_STEPS) if step / _STEPS < curve.highest]
-        self._points = [curve.at(threshold) for threshold in (*thresholds, curve.highest)]
-        self.sub_title = f"{self.sub_title}, gate {curve.gate}"
         self._slider.steps = len(self._points)
-        self._slider.position = round(Rules().threshold * _STEPS)
+        own = self._curve.highest if self._is_gated else Rules().threshold
+        self._slider.position = sum(point.threshold < own for point in self._points)
         self._draw()
+
+    @property
+    def _is_gated(self) -> bool:
+        return self._run.settings["gate"] != "none"
+
+    @background
+    async def action_export(self) -> None:
+        if charts := [plot.chart for plot in (self._scores, self._costs) if plot.chart]:
+            await offer_export(self.app, chart_exports(charts))
 
     @on(Slider.Moved)
     def _draw(self) -> None:
         if not (points := self._points) or not (curve := self._curve):
             return
         here = points[self._slider.position]
-        as_run = "Always debate" if self._run.settings["gate"] == "none" else "As it was run"
-        rows = {"● With this gate": here, "  Lead alone": points[0], f"  {as_run}": points[-1]}
+        as_run = "As it was run" if self._is_gated else "Always debate"
+        lowest = "Lead alone" if points[0].gated == 1 else "At its lowest"
+        rows = {"● With this gate": here, f"  {lowest}": points[0], f"  {as_run}": points[-1]}
         report_table.show(self._table, _table(rows, curve.bounded))
-        self.query_one("#gate").border_title = f"Threshold {here.threshold:.2f}"
+        title = f"Gate {curve.gate}, threshold {_threshold(here)}"
+        self.query_one("#gate").border_title = line(title)
         unit = Unit.known_for([here.cost])
-        self._costs.border_title = f"{unit.heading} against threshold"
 
-        def chart(figure: Callable[[GatePoint], float], label: Callable[[float], str]) -> Chart:
-            course = Series([(p.threshold, figure(p)) for p in points], "$text-primary")
-            mark = Series([(here.threshold, figure(here))], "$text-warning", "●")
-            return Chart([course, mark], tick, label)
+        def chart(axis: Axis, place: Callable[[GatePoint], Point]) -> Chart:
+            course = Series(self._run.name, list(map(place, points)), 0)
+            mark = Series("chosen", [Point(*place(here)[:2])], 3, "●")
+            return Chart([course, mark], Axis(f"{curve.gate} threshold", tick), axis)
 
-        self._scores.show(chart(lambda point: point.score, score_tick(curve.bounded)), "")
-        self._costs.show(chart(lambda point: point.cost.amount(unit), quantity), "")
+        scores = chart(
+            score_axis(curve.bounded), lambda p: Point(p.threshold, p.score, p.low, p.high)
+        )
+        costs = chart(
+            Axis(unit.heading, quantity), lambda p: Point(p.threshold, p.cost.amount(unit))
+        )
+        self._scores.show(scores, "")
+        self._scores.border_subtitle = "shaded: 95% interval"
+        self._costs.show(costs, "")

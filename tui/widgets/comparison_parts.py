@@ -1,17 +1,15 @@
 """The columns and charts of a comparison. `places` gives each run's letter, by its name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from textual.content import Content
 
 from mad_eval.analysis.comparison import Difference, SectionComparison
 from mad_eval.analysis.findings import Outcome
-from mad_eval.analysis.intervals import Estimate
-from mad_eval.analysis.rounds import Dynamics, RoundLine
+from mad_eval.analysis.rounds import Dynamics
 from mad_eval.cost import Unit
+from mad_eval.report.charts import Axis, Chart, Point, Series
 from mad_eval.text import percent, quantity
-from mad_eval.tui.themes import colour_of
-from mad_eval.tui.widgets.plot import Chart, Series
 from mad_eval.tui.widgets.report_table import Look
 from mad_eval.tui.widgets.run_table import LETTERS, letter
 from mad_eval.tui.widgets.table import Column
@@ -57,37 +55,36 @@ def change_columns(places: Places) -> list[Column[tuple[str, Dynamics]]]:
     ]
 
 
-def _whisker(score: Estimate | RoundLine) -> tuple[float, float] | None:
-    return None if score.low is None or score.high is None else (score.low, score.high)
-
-
 def tick(value: float) -> str:
     return f"{value:z.4g}"
 
 
-def score_tick(bounded: bool) -> Callable[[float], str]:
-    return (lambda value: tick(100 * value)) if bounded else tick
+def score_axis(bounded: bool) -> Axis:
+    return Axis("Score", (lambda value: tick(100 * value)) if bounded else tick)
 
 
-def cost_chart(section: SectionComparison, places: Places) -> tuple[Chart, str]:
+def cost_chart(section: SectionComparison, places: Places) -> Chart:
     """With the best unit of cost that is known for every run."""
     unit = Unit.known_for(standing.cost for standing in section.standings)
     series = []
     for standing in section.standings:
         place, score = places[standing.label], standing.score
-        point = (standing.cost.amount(unit), score.value)
-        series.append(Series([point], colour_of(place), LETTERS[place], _whisker(score)))
-    return Chart(series, quantity, score_tick(section.bounded)), unit.label
+        point = Point(standing.cost.amount(unit), score.value, score.low, score.high)
+        series.append(Series(standing.label, [point], place, LETTERS[place]))
+    has_log = all(one.points[0].x > 0 for one in series)
+    cost = Axis(f"mean {unit.label}", quantity, "log" if has_log else "linear")
+    return Chart(series, cost, score_axis(section.bounded))
 
 
 def round_chart(courses: Mapping[str, Dynamics], places: Places) -> Chart:
     series = [
         Series(
-            [(after.round, after.score) for after in course.rounds if after.score is not None],
-            colour_of(places[name]),
+            name,
+            [Point(r.round, r.score, r.low, r.high) for r in course.rounds if r.score is not None],
+            places[name],
             LETTERS[places[name]],
-            _whisker(course.rounds[-1]),
         )
         for name, course in courses.items()
     ]
-    return Chart(series, tick, score_tick(all(c.bounded for c in courses.values())), whole_x=True)
+    bounded = all(course.bounded for course in courses.values())
+    return Chart(series, Axis("round", tick, "whole"), score_axis(bounded))

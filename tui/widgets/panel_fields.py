@@ -1,121 +1,155 @@
 """The fields that say who debates and how, which the run form and Ask share."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Literal, get_args, get_origin
 
 from textual import on
 from textual.app import ComposeResult
-from textual.containers import Grid
-from textual.content import Content
+from textual.binding import Binding
+from textual.containers import Grid, Vertical
 from textual.message import Message
-from textual.widget import Widget
-from textual.widgets import Input, Label, Select
+from textual.widgets import Input, Label
 
-from mad_eval.config import PRESETS
+from mad_eval import extensions
+from mad_eval.config import PRESETS, Settings
 from mad_eval.config.resolve import DEFAULT_PANEL
+from mad_eval.errors import MadError
 from mad_eval.gates import GATES
-from mad_eval.methods import METHODS, PARAMETERS
-from mad_eval.tui.launching.draft import PanelDraft
-from mad_eval.tui.wording import muted
+from mad_eval.methods import METHODS, OPTIONS, PARAMETERS
+from mad_eval.protocols.parameters import parameters_of
+from mad_eval.text import panel_text
+from mad_eval.tui.background import background
+from mad_eval.tui.launching.draft import PanelDraft, as_typed, preset_models
+from mad_eval.tui.screens.add_model import AddModel
+from mad_eval.tui.widgets.fields import HELP, Choice, text_field
+from mad_eval.tui.widgets.seat_table import ADD, SeatTable
+from mad_eval.tui.widgets.table import Table
 
-OWN_MODELS, OWN_FILE = "your models…", "a panel file…"
-_OWN_HINTS = {OWN_MODELS: "org/model + ./folder + name@URL", OWN_FILE: "panel.yaml"}
-
-
-@dataclass(frozen=True)
-class _Field:
-    label: str
-    hint: str
-
-
-_INPUTS = {
-    "n_agents": _Field("Agents", "one for each model"),
-    "rounds": _Field("Rounds", "2"),
-    "threshold": _Field("Threshold", "0.8"),
-    "max_tokens": _Field("Max tokens", "the task's own"),
-    "temperature": _Field("Temperature", "0.7"),
-    "seed": _Field("Seed", "0"),
-    "name": _Field("Name", "made from the method"),
+OWN_MODELS, OWN_FILE = "your models", "a panel file"
+ADD_MODEL = Binding("ctrl+n", "add_model", "Add model", tooltip="Add a Hub id, folder or server")
+_FOR_ALL = {
+    "max_tokens": "the task's own",
+    "temperature": "the method's own",
+    "seed": "0",
+    "budget_tokens": "no cap",
+    "budget_dollars": "no cap",
+    "name": "made from the method",
 }
 
 
-def text_field(id: str, hint: str) -> Input:
-    return Input(placeholder=hint, id=id, compact=True, select_on_focus=False, max_length=4000)
+def _field(name: str) -> Input | Choice:
+    """By the type that the settings, or the protocol which takes it, give the argument."""
+    kind: Any = str
+    if name in Settings.model_fields:
+        kind = Settings.model_fields[name].annotation
+    elif name in OPTIONS:
+        owner = next(method for method in METHODS.values() if name in method.parameters)
+        kind = parameters_of(extensions.load_protocol(owner.name))[name].annotation
+    values = get_args(kind) if get_origin(kind) is Literal else ()
+    values = GATES if name == "gate" else ("true", "false") if kind is bool else values
+    if not values:
+        return text_field(name, _FOR_ALL.get(name, ""))
+    return Choice(name, dict.fromkeys(("", *values), ""))
 
 
-class PanelFields(Grid):
+class PanelFields(Vertical):
     class Changed(Message):
         """Some field has another value."""
 
     def __init__(self, method: str, brief: bool = False) -> None:
         """`brief` leaves all but the method and the panel to the last field."""
-        super().__init__(classes="fields")
-        self._method, self._brief = method, brief
+        super().__init__()
+        self._method = Choice("method", {name: m.summary for name, m in METHODS.items()}, method)
+        panels = {name: panel_text(preset_models(name)) for name in PRESETS}
+        panels |= {OWN_MODELS: "Hub ids, folders or servers", OWN_FILE: "YAML"}
+        self._panel, self._file = Choice("panel", panels, DEFAULT_PANEL), text_field("file")
+        self._seats = SeatTable()
+        order = list(HELP)
+        names = sorted((PARAMETERS | OPTIONS) - {"gate_weights"})
+        names.sort(key=lambda name: order.index(name) if name in HELP else 0)
+        self._arguments = {} if brief else {n: _field(n) for n in (*names, *_FOR_ALL)}
+        self._more = text_field("more", "such as reader=number" if brief else "such as dtype=int8")
+        self._labels = {
+            field: Label(str(field.id))
+            for field in (
+                self._method,
+                self._panel,
+                self._file,
+                *self._arguments.values(),
+                self._more,
+            )
+        }
         self._reported: PanelDraft | None = None
 
     def compose(self) -> ComposeResult:
-        width = max(map(len, METHODS)) + 1
-        methods = {n: Content(n.ljust(width)) + muted(m.label) for n, m in METHODS.items()}
-        yield from _row("Method", _choice("method", methods, self._method))
-        panels = {name: Content(name) for name in (*PRESETS, *_OWN_HINTS)}
-        yield from _row("Panel", _choice("panel", panels, DEFAULT_PANEL))
-        yield from _row("Models", text_field("own", ""))
-        for name, field in {} if self._brief else _INPUTS.items():
-            if name == "threshold":
-                gates = {"": muted("the method's own")} | {g: Content(g) for g in GATES}
-                yield from _row("Gate", _choice("gate", gates, ""))
-            yield from _row(field.label, text_field(name, field.hint))
-        hint = "rounds=3" if self._brief else "stop=never"
-        yield from _row("More", text_field("more", f"such as {hint}"))
+        yield self._rows([self._method, self._panel, self._file])
+        yield self._seats
+        yield self._rows([*self._arguments.values(), self._more])
 
     def on_mount(self) -> None:
-        self._fit_method()
+        self._refit()
 
     @property
     def draft(self) -> PanelDraft:
-        values = {"method": self._method, "panel": DEFAULT_PANEL, "more": ""} | {
-            str(field.id): str(field.value)
-            for field in (*self.query(Select), *self.query(Input))
-            if not field.disabled
-        }
-        method, panel, more = values.pop("method"), values.pop("panel"), values.pop("more")
-        own = values.pop("own", "").strip()
-        if panel == OWN_MODELS:
-            models = "+".join(model.strip() for model in own.split("+"))
-            seating = {"agents" if "+" in own else "pretrained": models}
-        else:
-            seating = {"panel": own if panel == OWN_FILE else panel}
-        return PanelDraft(method, seating | values, more)
+        panel = self._file.value if self._panel.value == OWN_FILE else self._panel.value
+        values = {name: field.value for name, field in self._arguments.items() if self._uses(name)}
+        if self._panel.value == OWN_MODELS:
+            return PanelDraft(self._method.value, values, self._more.value, (*self._seats.models,))
+        return PanelDraft(self._method.value, {"panel": panel.strip()} | values, self._more.value)
 
-    @on(Select.Changed)
+    def fill(self, draft: PanelDraft) -> None:
+        """What has no field of its own goes under More."""
+        given = dict(draft.fields)
+        panel = given.pop("panel", DEFAULT_PANEL)
+        self._method.value, self._seats.models = draft.method, list(draft.models or ())
+        self._panel.value = OWN_MODELS if draft.models else panel if panel in PRESETS else OWN_FILE
+        self._file.value = "" if panel in PRESETS else panel
+        for name, field in self._arguments.items():
+            field.value = given.pop(name, "") if self._uses(name) else ""
+        self._more.value = ", ".join(f"{name}={value}" for name, value in given.items())
+        self._refit()
+
+    @on(Table.Selected)
+    def _row_chosen(self, event: Table.Selected) -> None:
+        if event.row is ADD:
+            self.add_model()
+
+    @background
+    async def add_model(self) -> None:
+        if entry := await self.app.push_screen_wait(AddModel()):
+            self._seats.models.append(entry)
+            self._panel.value = OWN_MODELS
+            self._refit()
+
+    @on(Choice.Changed)
     @on(Input.Changed)
+    @on(SeatTable.Edited)
     def _changed(self, event: Message) -> None:
         event.stop()
-        if isinstance(event, Select.Changed):
-            self._fit_method()
+        self._refit()
+
+    def _uses(self, name: str) -> bool:
+        return name in _FOR_ALL or name in METHODS[self._method.value].parameters
+
+    def _rows(self, fields: Iterable[Input | Choice]) -> Grid:
+        cells = (cell for field in fields for cell in (self._labels[field], field))
+        return Grid(*cells, classes="fields")
+
+    def _refit(self) -> None:
+        """Only the method's own fields show, and an empty one says what it will be."""
         # Every field reports its first value, and one check will do for all.
-        if self.draft != self._reported:
-            self._reported = self.draft
-            self.post_message(self.Changed())
-
-    def _fit_method(self) -> None:
-        """Fields that the method would ignore are switched off."""
-        method = METHODS[str(self.query_one("#method", Select).value)]
-        panel = str(self.query_one("#panel", Select).value)
-        self.query_one("#own", Input).placeholder = _OWN_HINTS.get(panel, "the preset's")
-        own = {"n_agents": method.agents, **method.defaults}
-        for field in self.query("#n_agents, #rounds").results(Input):
-            field.placeholder = str(own.get(str(field.id)) or _INPUTS[str(field.id)].hint)
-        used = {"own": panel in _OWN_HINTS} | {n: n in method.parameters for n in PARAMETERS}
-        for name, is_used in used.items():
-            for widget in self.query(f"#{name}, #{name}-label"):
-                widget.disabled = not is_used
-
-
-def _row(label: str, field: Widget) -> Iterable[Widget]:
-    return Label(label, id=f"{field.id}-label"), field
-
-
-def _choice(id: str, options: Mapping[str, Content], value: str) -> Select[str]:
-    listed = [(label, name) for name, label in options.items()]
-    return Select(listed, value=value, allow_blank=False, compact=True, id=id)
+        if (draft := self.draft) == self._reported:
+            return
+        self._reported, settings = draft, None
+        shown = {field: self._uses(name) for name, field in self._arguments.items()}
+        for field, is_used in (shown | {self._file: self._panel.value == OWN_FILE}).items():
+            field.display = self._labels[field].display = is_used
+        with suppress(MadError):
+            settings = draft.settings()
+            usual = vars(settings) | dict(settings.options) | {"n_agents": len(settings.agents)}
+            usual["judge"] = "the lead's model"
+            for name in self._arguments.keys() - _FOR_ALL.keys() - draft.arguments().keys():
+                self._arguments[name].placeholder = as_typed(usual.get(name, ""))
+        self._seats.seat(settings, is_own=draft.models is not None)
+        self.post_message(self.Changed())

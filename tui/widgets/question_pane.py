@@ -7,29 +7,34 @@ from textual.widgets import Static
 from mad_eval.analysis.debates import debate_name
 from mad_eval.analysis.transcripts import Transcript
 from mad_eval.tui.widgets.board import board_view
-from mad_eval.tui.widgets.turn_card import LONGEST
-from mad_eval.tui.wording import line, muted, text
+from mad_eval.tui.widgets.turn_card import LONGEST, Look, scroll_to_hit, written
+from mad_eval.tui.wording import line, muted
 
 
 class QuestionPane(VerticalScroll):
     def __init__(self) -> None:
         super().__init__(classes="box")
         self._words = Static()
-        self._question = ""
+        self._shown = "", Look()
 
     def compose(self) -> ComposeResult:
         yield self._words
 
-    def show(self, debate: Transcript | None, note: str = "") -> None:
+    def on_show(self) -> None:
+        self.call_after_refresh(scroll_to_hit, self)
+
+    def show(self, debate: Transcript | None, look: Look, note: str = "") -> None:
         self.border_title = line(debate_name(debate.debate) if debate else "")
         self.border_subtitle = muted(note)
         question = debate.question if debate else ""
-        if question != self._question:
-            self._question = question
+        if (question, look) != self._shown:
+            self._shown = question, look
             # A long question is mostly context, and what is asked comes last.
             cut = muted("… (p shows it all)\n") if len(question) > LONGEST else muted("")
-            self._words.update(cut + text(question[-LONGEST:].strip().replace("\n\n", "\n")))
+            asked = question[-LONGEST:].strip().replace("\n\n", "\n")
+            self._words.update(cut + written(asked, look))
             self.scroll_to(y=0, animate=False, immediate=True)
+            self.call_after_refresh(scroll_to_hit, self)
 
 
 class BoardPane(Static):

@@ -1,19 +1,30 @@
 """What is said of one run: under the list of runs, and above its progress."""
 
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
 from mad_eval.analysis.listing import RunLine
 from mad_eval.analysis.summary import Section, Summary
-from mad_eval.report.summary import method_facts, route_table, section_notes, totals_text
+from mad_eval.report.summary import (
+    PROVISIONAL,
+    method_facts,
+    progress_text,
+    provisional_text,
+    route_table,
+    section_notes,
+    totals_text,
+)
 from mad_eval.report.table import Table, stacked
 from mad_eval.store import RunRow
-from mad_eval.text import counted, duration, percent
+from mad_eval.text import duration, percent
 from mad_eval.tui.launching.commands import command_of
-from mad_eval.tui.wording import CAUTION, agent_label, dotted, line, lines, muted
+from mad_eval.tui.wording import CAUTION, agent_label, dotted, line, lines, muted, text
+
+if TYPE_CHECKING:
+    from mad_eval.analysis.provisional import Provisional
 
 
 def routes_table(of: str, sections: Mapping[str, Section]) -> Table[Any]:
@@ -50,7 +61,7 @@ def pace_of(listed: RunLine) -> Content:
     speed, left = listed.tokens_per_second, listed.seconds_left
     return dotted(
         [
-            f"{listed.done:,} of {counted(listed.run.questions, 'question')}",
+            progress_text(listed),
             f"{duration(listed.run.seconds)}"
             + ("" if left is None else f", {duration(left)} left"),
             f"{speed:,.0f} tokens/s" if speed else None,
@@ -68,8 +79,20 @@ def about(listed: RunLine) -> Content:
     seats = [agent_label(seat, model) for seat, model in enumerate(listed.models[:8])]
     if len(listed.models) > len(seats):
         seats.append(muted(f"and {len(listed.models) - len(seats)} more"))
-    stopped = line(why_stopped(run), CAUTION) if run.status == "stopped" else None
-    return lines([stopped, rules_of(run), Content("  ").join(seats), pace_of(listed)])
+    trouble = {"stopped": why_stopped(run), "retrying": f"Retrying: {run.error}"}.get(run.state)
+    return lines(
+        [
+            trouble and text(trouble, CAUTION),
+            rules_of(run),
+            Content("  ").join(seats),
+            pace_of(listed),
+        ]
+    )
+
+
+def so_far_text(found: Sequence["Provisional"]) -> Content | None:
+    scores = [line(provisional_text(one), "bold") for one in found]
+    return lines([*scores, muted(PROVISIONAL)]) if scores else None
 
 
 def command_text(run: RunRow) -> Content:

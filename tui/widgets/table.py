@@ -1,6 +1,6 @@
 """A table that draws only the rows in view. `DataTable` measures every row that it is given."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -13,23 +13,26 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from mad_eval.tui.wording import line, muted
+from mad_eval.tui.wording import first_that_fits, line, muted
 
 Row = TypeVar("Row")
+Cell = Content | str | Iterator[Content]
+"""A string is shown as it is, never as markup. Of several forms, the first that fits is shown."""
 _GAP = 2
 
 
 @dataclass(frozen=True)
 class Column(Generic[Row]):
     title: str
-    cell: Callable[[Row], Content | str]
-    """A string is shown as it is, never as markup."""
+    cell: Callable[[Row], Cell]
     width: int
     grow: int = 0
     """Its share of the spare width."""
     right: bool = False
     drop: int = 0
     """Where the columns don't fit, the highest goes first. 0 always stays."""
+    order: Callable[[Row], Any] | None = None
+    """What its rows are sorted by. Those with `None` come last."""
 
 
 class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
@@ -77,6 +80,9 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         self.empty = empty
         self.index = 0
         self.can_focus = cursor
+        self.sorted_by: tuple[str, bool] | None = None
+        """A column's title, and whether it runs downwards."""
+        self._unsorted: Sequence[Row] = ()
         self._key = key
         self._drawn: dict[tuple[int, bool, int], Strip] = {}
 
@@ -86,11 +92,13 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
 
     def show(self, rows: Sequence[Row], columns: Sequence[Column[Row]] | None = None) -> None:
         before, key = self.row, self._key
+        self._unsorted, self.columns = rows, columns or self.columns
+        rows = self._in_order(rows)
         kept = None
         if key and before is not None:
             wanted = key(before)
             kept = next((place for place, row in enumerate(rows) if key(row) == wanted), None)
-        self.rows, self.columns = rows, columns or self.columns
+        self.rows = rows
         self.virtual_size = Size(0, max(len(rows), 1) + 1)
         if kept != self.index:
             self.index = kept or 0
@@ -98,6 +106,14 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         if kept is None and self.can_focus:
             self.post_message(self.Highlighted(self, self.row))
         self.redraw()
+
+    def sort(self, title: str) -> None:
+        """Upwards, then downwards, then as the rows were given."""
+        steps = {(title, False): (title, True), (title, True): None}
+        self.sorted_by = steps.get(self.sorted_by or ("", False), (title, False))
+        self.show(self._unsorted)
+        self.go_to(0)
+        self.post_message(self.Highlighted(self, self.row))
 
     def redraw(self) -> None:
         self._drawn.clear()
@@ -131,10 +147,16 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if not self.can_focus or offset is None or offset.y == 0:
+        if not self.can_focus or offset is None:
             return
         index = self.scroll_offset.y + offset.y - 1
-        if index == self.index:
+        if offset.y == 0:
+            start = 0
+            for column, room in self._fitted(self.scrollable_content_region.width):
+                if column.order and start <= offset.x < start + room + _GAP:
+                    self.sort(column.title)
+                start += room + _GAP
+        elif index == self.index:
             self.action_select()
         elif index < len(self.rows):
             self.go_to(index)
@@ -163,7 +185,7 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     def _draw(self, index: int, has_cursor: bool, width: int) -> Strip:
         style = self.visual_style
         if index < 0:
-            text = self._cells(lambda column: column.title, width)
+            text = self._cells(self._title, width)
             style = self.get_visual_style("table--header")
         elif index < len(self.rows):
             text = self._cells(lambda column: column.cell(self.rows[index]), width)
@@ -176,7 +198,22 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         strips = Visual.to_strips(self, text, width, 1, style, apply_selection=False, pad=True)
         return strips[0] if strips else Strip.blank(width, style.rich_style)
 
-    def _cells(self, cell: Callable[[Column[Row]], Content | str], width: int) -> Content:
+    def _in_order(self, rows: Sequence[Row]) -> Sequence[Row]:
+        title, downwards = self.sorted_by or (None, False)
+        if not (order := next((c.order for c in self.columns if c.title == title), None)):
+            return rows
+        values = list(map(order, rows))
+        known = [place for place, value in enumerate(values) if value is not None]
+        known.sort(key=values.__getitem__, reverse=downwards)
+        unknown = [place for place, value in enumerate(values) if value is None]
+        return [rows[place] for place in (*known, *unknown)]
+
+    def _title(self, column: Column[Row]) -> str:
+        title, downwards = self.sorted_by or (None, False)
+        return f"{'▴▾'[downwards]}{title}" if column.title == title else column.title
+
+    def _fitted(self, width: int) -> list[tuple[Column[Row], int]]:
+        """The columns that are shown, each with its width."""
         columns = list(self.columns)
         while (spare := width - sum(column.width + _GAP for column in columns)) < 0:
             last = max(columns, key=lambda column: column.drop, default=None)
@@ -184,12 +221,14 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
                 break
             columns.remove(last)
         shares = sum(column.grow for column in columns) or 1
+        return [(c, max(c.width + spare * c.grow // shares, 1)) for c in columns]
+
+    def _cells(self, cell: Callable[[Column[Row]], Cell], width: int) -> Content:
         cells = []
-        for column in columns:
-            room = max(column.width + spare * column.grow // shares, 1)
-            text = cell(column)
-            text = line(text) if isinstance(text, str) else text
-            text = text.truncate(room, ellipsis=True)
+        for column, room in self._fitted(width):
+            given = cell(column)
+            given = line(given) if isinstance(given, str) else given
+            text = first_that_fits([given] if isinstance(given, Content) else given, room)
             padding = room - text.cell_length
             cells.append(text.pad_left(padding) if column.right else text.pad_right(padding))
         return Content(" ") + Content(" " * _GAP).join(cells)

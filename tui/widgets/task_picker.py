@@ -1,5 +1,6 @@
 """Choosing among the harness's thousands of tasks."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from textual import on, work
@@ -12,7 +13,7 @@ from textual.widgets import Input
 
 from mad_eval.errors import MadError
 from mad_eval.tui.launching.task_index import task_kinds
-from mad_eval.tui.widgets.panel_fields import text_field
+from mad_eval.tui.widgets.fields import text_field
 from mad_eval.tui.widgets.table import Column, Table
 from mad_eval.tui.wording import line, muted
 
@@ -75,6 +76,10 @@ class TaskPicker(Vertical):
         found = sorted(found, key=lambda name: name != typed)
         # A pattern, a file or a task under --include_path is in no list.
         self._table.show(found if typed in self.kinds or " " in typed else [*found, typed])
+
+    def choose(self, tasks: Iterable[str]) -> None:
+        self.chosen, self._search.value = list(tasks), ""
+        self._match()
 
     def action_move(self, step: int) -> None:
         self._table.action_move(step)
