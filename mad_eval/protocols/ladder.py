@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from more_itertools import unique_everseen
+
 from mad_eval.config import Rules
 from mad_eval.protocols.methods import gated, with_gate
 from mad_eval.protocols.panel import Panel, together
-from mad_eval.records import Turn, Verdict
+from mad_eval.records import Route, Turn, Verdict
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Effort:
 
 
 EFFORTS = {"low": Effort(1.5, 4), "medium": Effort(2, 8), "high": Effort(3, 12)}
+_CONFIRMED = 2
+"""The votes that an open answer gains for each further model that reaches it alone. A model with
+less than half of the most weight brings less."""
 _CLOSE = 1
 """Answers still compete if one more vote could change which of them wins."""
 
@@ -35,44 +40,66 @@ async def hetero(
 
 
 async def _climb(panel: Panel, rules: Rules, effort: Effort) -> Verdict:
-    await panel.answer([0])
     await _draw(panel, effort)
-    verdict = replace(await panel.decide(panel.answers), route="voted")
+    route: Route = "voted"
     for _ in range(1, rules.rounds):
         if len(rivals := _rivals(panel)) < 2 or _margin(panel) >= _CLOSE:
             break
         await together(map(panel.dispute, rivals, rivals[::-1]))
-        verdict = replace(await panel.decide(panel.answers), route="debated")
-    return verdict
+        route = "debated"
+    votes = _votes(panel)
+    return replace(panel.vote(panel.answers, [votes[t.number] for t in panel.answers]), route=route)
 
 
 async def _draw(panel: Panel, effort: Effort) -> None:
-    """Independent answers, until one is far enough ahead or no more could overtake it.
+    """Independent answers, until one is far enough ahead or those that are left could not pass it.
 
     Models share the draws by the squares of their weights, so a weak one is seldom paid for.
     """
     weights = {seat: weight for seat in panel.voices if (weight := panel.weight(seat))}
-    drawn = Counter(panel.voice_of(turn.seat) for turn in panel.answers)
-    # Free text never settles, so every question would take all that it may.
+    mixed = _is_open(panel) and len({panel.settings.agents[seat].source for seat in weights}) > 1
+    await together(panel.sample(1, seat) for seat in (weights if mixed else [0]))
+    drawn = Counter(panel.voice_of(turn.seat) for turn in panel.answers if turn.round == 1)
+    # Free text never settles, so every question takes all that it may.
     most = effort.most if panel.question.reader.votes else effort.most / 2
 
-    def left() -> float:
-        return most - sum(panel.weight(seat) * count for seat, count in drawn.items())
+    def is_unsettled(margin: float) -> bool:
+        left = most - sum(panel.weight(seat) * count for seat, count in drawn.items())
+        return left > 0 and margin < effort.margin and margin <= left
 
-    while left() > 0 and (margin := _margin(panel)) < effort.margin and margin <= left():
-        # No fewer could settle it, so they are drawn at once.
-        while left() > 0 and margin < effort.margin and margin <= left():
+    while is_unsettled(best := _margin(panel)):
+        # As many are drawn at once as would be needed even if all agreed.
+        while is_unsettled(best):
             seat = max(weights, key=lambda seat: weights[seat] ** 2 / (drawn[seat] + 1))
             drawn[seat] += 1
-            margin += weights[seat]
+            best += weights[seat] + _CONFIRMED * mixed
         await together(panel.sample(count, seat) for seat, count in drawn.items())
+
+
+def _is_open(panel: Panel) -> bool:
+    """Whether wrong answers scatter, so that two models seldom share one."""
+    return panel.question.reader.votes and not panel.question.reader.has_few_options
+
+
+def _votes(panel: Panel) -> dict[int, float]:
+    """By each turn's number: its model's weight, and more if it confirms another model's answer.
+
+    A model repeats its own mistakes, and so does one that has read a rival's.
+    """
+    votes = {turn.number: panel.weight(turn.seat) for turn in panel.answers}
+    for camp in panel.groups([t for t in panel.answers if t.round == 1 and _is_open(panel)]):
+        camp.sort(key=lambda turn: -votes[turn.number])
+        _, *others = unique_everseen(camp, lambda turn: panel.settings.seats[turn.seat].source)
+        for turn in others:
+            votes[turn.number] += _CONFIRMED * min(2 * votes[turn.number], 1)
+    return votes
 
 
 def _standing(panel: Panel) -> list[tuple[float, list[Turn]]]:
     """Each answer's votes and turns, the most votes first."""
-    camps = panel.groups(panel.answers)
-    votes = [sum(panel.weight(turn.seat) for turn in camp) for camp in camps]
-    return sorted(zip(votes, camps, strict=True), key=lambda pair: -pair[0])
+    votes, camps = _votes(panel), panel.groups(panel.answers)
+    totals = [sum(votes[turn.number] for turn in camp) for camp in camps]
+    return sorted(zip(totals, camps, strict=True), key=lambda pair: -pair[0])
 
 
 def _margin(panel: Panel) -> float:

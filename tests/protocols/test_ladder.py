@@ -35,9 +35,15 @@ def test_among_few_options_or_with_no_other_model_the_lead_checks_itself():
 
 
 def test_a_doubted_answer_gets_more_until_one_is_clearly_ahead():
-    assert climb("1777", "7", "3") == ("7", "voted", "012000")
-    assert climb("1777", "7", "3", effort="low")[:2] == ("7", "voted")
-    assert climb("7", "7", "7", effort="high") == ("7", "voted", "000")
+    assert climb("1777", "2", "3") == ("7", "voted", "012000")
+    assert climb("1177", "2", "3", effort="low") == ("1", "voted", "0120")
+    assert climb("7", n_agents=1, effort="high") == ("7", "voted", "000")
+
+
+def test_an_open_answer_that_two_models_reach_outweighs_one_models_habit():
+    assert climb("17", "7", "3") == ("7", "voted", "0120")
+    assert climb("1", "7", "7") == ("7", "voted", "012")
+    assert climb("7", "7", "3", effort="high") == ("7", "voted", "012")
 
 
 def test_only_answers_that_still_compete_are_debated_and_every_turn_votes():
@@ -51,7 +57,8 @@ def test_only_answers_that_still_compete_are_debated_and_every_turn_votes():
 
 
 def test_weak_models_that_agree_cannot_outvote_a_lead_that_keeps_its_answer():
-    assert climb("7", "2", "2")[0] == "7"
+    weak = [{"model": "a"}, {"model": "b", "weight": 0.1}, {"model": "c", "weight": 0.1}]
+    assert climb("7", "2", "2", agents=weak)[0] == "7"
     assert climb("ABA", "B", "B", reader="letter")[0] == "A"
 
 
