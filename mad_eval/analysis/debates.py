@@ -29,6 +29,7 @@ class DebateLine(NamedTuple):
 
 FILTERS: dict[str, Callable[[DebateLine], bool]] = {
     "gated": lambda line: line.debate.route == "gated",
+    "voted": lambda line: line.debate.route == "voted",
     "debated": lambda line: line.debate.route == "debated",
     "right": lambda line: line.right is True,
     "wrong": lambda line: line.right is False,

@@ -11,6 +11,8 @@ from mad_eval.analysis.loaded import LoadedRun, load_run, mean, reported
 from mad_eval.cost import FLAT, Cost, total
 from mad_eval.store import DebateRow, RunRow, Store
 
+_ROWS: dict[str | None, str] = {"direct": "debated"}
+"""What a gate doubts counts as debated, though a protocol may then hold no debate."""
 _IDLE: dict[float, Literal["all", "none"]] = {1: "all", 0: "none"}
 
 
@@ -64,7 +66,7 @@ class Section:
     bounded: bool
     """Its scores lie from 0 to 1."""
     routes: tuple[RouteLine, ...]
-    """`gated` and `debated` if the run has a gate, then `overall`."""
+    """`gated` or `voted` if the run has such, and then `debated`; last, `overall`."""
     harness_score: float | None
     """The harness's own figure, where it is not the mean over the questions."""
     idle_gate: Literal["all", "none"] | None
@@ -83,7 +85,9 @@ def summarize(store: Store, run: str | LoadedRun, section: str | None = None) ->
     """Of the whole run, or of one of its tasks or groups."""
     loaded = load_run(store, run) if isinstance(run, str) else run
     has_gate = any(debate.gate_value is not None for debate in loaded.debates)
-    routes = ("gated", "debated", "overall") if has_gate else ("overall",)
+    has_vote = any(debate.route == "voted" for debate in loaded.debates)
+    early = ["gated"] * has_gate + ["voted"] * has_vote
+    routes = [*early, "debated", "overall"] if early else ["overall"]
     sections = []
     chosen = {section: loaded.tasks_in(loaded.section(section))} if section else loaded.sections
     for name, (task, *_) in chosen.items():
@@ -147,7 +151,7 @@ def totals_of(run: LoadedRun, debates: Sequence[DebateRow]) -> Totals:
 
 
 def _route_line(run: LoadedRun, route: str, debates: Sequence[DebateRow]) -> RouteLine:
-    taken = [d for d in debates if route == "overall" or (d.route == "gated") == (route == "gated")]
+    taken = [d for d in debates if route == "overall" or route == _ROWS.get(d.route, d.route)]
     tallies = [run.tallies[debate.id] for debate in taken]
     return RouteLine(
         route,

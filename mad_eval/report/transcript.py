@@ -67,7 +67,8 @@ def gate_text(found: Transcript) -> str:
     said = f"Gate: {found.gate} is {found.debate.gate_value:.3f}"
     if found.debate.route == "gated":
         return f"{said}, above {found.threshold:g}, so the lead's answer stands."
-    return f"{said}, not above {found.threshold:g}, so the panel debates."
+    then = "votes" if found.debate.route == "voted" else "debates"
+    return f"{said}, not above {found.threshold:g}, so the panel {then}."
 
 
 def verdict_text(found: Transcript) -> str:

@@ -237,3 +237,13 @@ def test_a_group_of_unlike_metrics_is_not_pooled(store):
         sql.execute("UPDATE tasks SET metric = 'pawns' WHERE name = 'suite_subject01'")
     sections = summarize(store, "mixed").sections
     assert [section.name for section in sections] == ["suite_subject00", "suite_subject01"]
+
+
+def test_questions_that_a_vote_settled_are_not_counted_as_debated(store):
+    add_run(store, "ladder", "mad_down")
+    with store.database.writing() as sql:
+        voted = sql.execute("UPDATE debates SET route = 'voted' WHERE doc_id < 7").rowcount
+    counts = {line.route: line.questions for line in summarize(store, "ladder").sections[0].routes}
+    assert list(counts) == ["gated", "voted", "debated", "overall"]
+    assert (counts["voted"], counts["gated"] + counts["debated"]) == (voted, 40 - voted)
+    assert len(list_debates(load_run(store, "ladder")).select(["voted"])) == voted
