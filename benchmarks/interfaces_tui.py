@@ -27,6 +27,7 @@ from statistics import median
 
 from mad_eval.store import Store
 from mad_eval.tui.launching.task_index import task_kinds
+from mad_eval.tui.screens.page import WIDE
 from tests.synthetic import MMLU, add_run
 
 UP, DOWN, RIGHT, END, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[F", "\x1b[6~"
@@ -51,9 +52,11 @@ STEPS = [
     Step("runs: previous row", UP, "▌.*debate"),
     Step("open help", "?", "Help: Runs"),
     Step("close help", ESCAPE, "Status"),
-    Step("open the run form, first time", "n", "New run", "Temperature"),
+    Step("open the run form, first time", "n", "New run", "n_agents"),
     Step("form: search the tasks", "g", "gsm8k"),
     Step("form: choose a task", "\r", "Ready"),
+    Step("form: add a model", "\x0e", "Key variable"),
+    Step("form: close that", ESCAPE, "Ready"),
     Step("leave the form", ESCAPE, "Status"),
     Step("open the run form again", "n", "New run"),
     Step("leave the form", ESCAPE, "Status"),
@@ -65,16 +68,21 @@ STEPS = [
     Step("replay: page down", PAGE_DOWN, r"▌ +\d\d "),
     Step("replay: last row", END, "▌ +245 "),
     Step("replay: filter menu", "f", "no consensus"),
-    Step("replay: close the menu", ESCAPE, "Route"),
-    Step("replay: start a search", "/", "Words in a question"),
+    Step("replay: close the menu", ESCAPE, "Answers by"),
+    Step("replay: sort menu", "s", "upwards"),
+    Step("replay: choose a column", END, "▌Tokens"),
+    Step("replay: sort", "\r", "Answers by"),
+    Step("replay: start a search", "/", "Words or"),
     Step("replay: search the replies", "z", "z", "No debate matches"),
     Step("replay: clear the search", ESCAPE, "No\\.", "14,042 debates"),
     Step("replay: open the debate", "\r", "Verdict", wide=False),
     Step("replay: next round", RIGHT, "Round"),
+    Step("replay: the changes", "d", "changes since"),
+    Step("replay: the raw text", "r", "raw"),
     Step("replay: the prompt", "p", "Prompt: seat"),
     Step("replay: close the prompt", ESCAPE, "Round"),
     Step("replay: next debate", "j", "Verdict.*gold"),
-    Step("replay: back to the list", ESCAPE, "Route", wide=False),
+    Step("replay: back to the list", ESCAPE, "Answers by", wide=False),
     Step("leave the replay", ESCAPE, "Status"),
     Step("open a comparison", "c", "Runs › Compare", "is better than"),
     Step("compare: routes and rounds", "3", "What the debate did", r"\d of \d", wide=False),
@@ -132,7 +140,8 @@ def measure(store, size, repeats):
         try:
             answered["first screen"].append(terminal.milliseconds_until("single.*finished"))
             ready["first screen"].append(terminal.milliseconds_until("overall"))
-            for step in (s for s in STEPS if s.wide in (None, size[0] >= 130)):
+            answered["who persuades whom"].append(terminal.milliseconds_until("Who persuades"))
+            for step in (s for s in STEPS if s.wide in (None, size[0] >= WIDE)):
                 terminal.press(step.key)
                 answered[step.name].append(terminal.milliseconds_until(step.answer))
                 if step.ready:

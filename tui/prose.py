@@ -21,6 +21,7 @@ _INLINE = ("backticks", "emphasis")
 _MARKDOWN = MarkdownIt("zero", {"maxNesting": 10_000}).enable(
     ["heading", "list", "fence", "blockquote", "hr", "table", "newline", "escape", *_INLINE]
 )
+_MARKDOWN.parse("Its rules are compiled on first use, which two threads must not share.")
 _STYLES = {"strong": "bold", "em": "italic", "heading": "bold $text-primary", "th": "bold"}
 _CODE = "$text-secondary"
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"

@@ -123,10 +123,8 @@ class TaskScorer:
         for chunk in chunked(documents, DOCUMENTS_A_COMMIT):
             verdicts, trials = [], []
             for document in chunk:
-                gold, metrics = (
-                    gold_of(self._task, document),
-                    metrics_of(self._task, document.requests),
-                )
+                gold = gold_of(self._task, document)
+                metrics = metrics_of(self._task, document.requests)
                 target = gold_identity(self._task, document, gold)
                 for question in document.questions:
                     debate = DebateId(self._run, self._name, question.doc_id, question.repeat)

@@ -75,9 +75,13 @@ def _plot(chart: Chart, axes: Axes) -> None:
             at, lows, highs = zip(*spans, strict=True)
             spread(at, lows, highs, color=colour)
     axes.set(xlabel=chart.x.title, ylabel=chart.y.title)
-    axes.set_xscale("log" if chart.x.scale == "log" else "linear")
-    if chart.x.scale == "whole":
+    if chart.x.scale == "log":
+        axes.set_xscale("log")
+        low, high = axes.get_xlim()
+        axes.set_xlim(low / 1.6, high * 1.6)
+        axes.locator_params("x", subs=(1, 2, 5) if high < 100 * low else (1,))
+        axes.minorticks_off()
+    elif chart.x.scale == "whole":
         axes.locator_params("x", integer=True, min_n_ticks=1)
-    if chart.x.scale != "log":
-        axes.xaxis.set_major_formatter(lambda value, _: chart.x.label(value))
+    axes.xaxis.set_major_formatter(lambda value, _: chart.x.label(value))
     axes.yaxis.set_major_formatter(lambda value, _: chart.y.label(value))

@@ -22,21 +22,21 @@ _DEBATES = f"SELECT {', '.join(DebateRow._fields)} FROM debates"
 _TURNS = f"SELECT {', '.join(TurnRow._fields)} FROM turns"
 
 
-def _provisional(table: str, columns: Sequence[str], where: str) -> str:
-    score = f"""coalesce(own.score, (
-        SELECT same_answer(tasks.reader, own.answer, ended.gold)
-        FROM runs, tasks, main.debates AS ended
-        WHERE runs.id = own.run AND runs.status != 'finished' AND {where}
-        AND (tasks.run, tasks.name) = (own.run, own.task) AND ended.gold IS NOT NULL
-        AND (ended.run, ended.task, ended.doc_id, ended.repeat)
-            = (own.run, own.task, own.doc_id, own.repeat)) + 0.0) AS score"""
+def _provisional(table: str, columns: Sequence[str], gold: str) -> str:
+    score = f"""coalesce(score, CASE
+        WHEN run IN (SELECT id FROM runs WHERE status != 'finished') AND {gold} IS NOT NULL
+        THEN 0.0 + (answer IS {gold} OR same_answer(
+            (SELECT reader FROM tasks WHERE (run, name) = (own.run, own.task)), answer, {gold}))
+        END) AS score"""
     shown = ", ".join(score if name == "score" else name for name in (*columns, "metrics"))
     return f"CREATE TEMP VIEW {table} AS SELECT {shown} FROM main.{table} AS own"
 
 
+_GOLD_OF_TURN = """(SELECT gold FROM main.debates WHERE own.kind = 'answer'
+    AND (run, task, doc_id, repeat) = (own.run, own.task, own.doc_id, own.repeat))"""
 _PROVISIONAL = (
-    _provisional("debates", (*DebateRow._fields, "question"), "own.route IS NOT NULL"),
-    _provisional("turns", TurnRow._fields, "own.kind = 'answer'"),
+    _provisional("debates", (*DebateRow._fields, "question"), "gold"),
+    _provisional("turns", TurnRow._fields, _GOLD_OF_TURN),
 )
 
 

@@ -57,6 +57,8 @@ async def test_an_error_before_the_run_begins_appears_in_words_and_can_be_cleare
         await user.press("R")
         await user.enter("second try")
         await user.waits_for("second try")
+        await user.press("C")
+        assert "names no method" in user.told
         await user.press("delete")
         assert "No runs yet" in user.sees
 

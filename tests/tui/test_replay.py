@@ -67,6 +67,20 @@ async def test_model_text_is_shown_as_text_everywhere(store):
 
 
 @driven
+async def test_a_reply_is_rendered_unless_it_is_code_or_the_raw_text_is_asked_for(store):
+    with store.database.writing() as sql:
+        sql.execute("UPDATE replies SET text = '# **a** $x^2$' WHERE text LIKE 'Three and%'")
+    async with using(runs=[store.run("awkward")]) as user:
+        assert "a x²" in user.sees
+        await user.press("r")
+        assert "# **a** $x^2$" in user.sees
+        with store.database.writing() as sql:
+            sql.execute("UPDATE tasks SET reader = 'code'")
+        await user.press("r", "c", "c")
+        assert "# **a** $x^2$" in user.sees
+
+
+@driven
 async def test_the_token_table_follows_the_chosen_line(store):
     async with using(runs=[store.run("awkward")]) as user:
         await user.press("3", "l")

@@ -85,6 +85,8 @@ async def test_runs_are_sorted_renamed_cloned_and_exported(store, tmp_path, monk
         await user.enter("halted [b]")
         assert store.run("halted [b]").status == "stopped"
         await user.press("C")
+        await user.fill("seed", "5")
+        await user.press("escape", "C")
         await user.fill("rounds", "3")
         await user.press("ctrl+r")
     assert started == [

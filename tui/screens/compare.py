@@ -20,13 +20,13 @@ from mad_eval.store import RunRow
 from mad_eval.text import counted
 from mad_eval.tui import readings
 from mad_eval.tui.background import background
-from mad_eval.tui.screens.dialogs import Menu
 from mad_eval.tui.screens.differences import DifferencesScreen
 from mad_eval.tui.screens.exporting import chart_exports, comparison_exports, offer_export
 from mad_eval.tui.screens.page import BACK, Page
 from mad_eval.tui.screens.threshold import ThresholdScreen
 from mad_eval.tui.widgets import comparison_parts as parts
 from mad_eval.tui.widgets import report_table
+from mad_eval.tui.widgets.dialogs import Menu
 from mad_eval.tui.widgets.plot import Plot
 from mad_eval.tui.widgets.run_details import routes_table, starts_part
 from mad_eval.tui.widgets.table import Table

@@ -1,5 +1,6 @@
 """The keys for reading debates, on a screen that shows one or two."""
 
+import asyncio
 from dataclasses import replace
 from typing import ClassVar, Literal
 
@@ -12,17 +13,19 @@ from mad_eval.errors import MadError
 from mad_eval.store import DebateId, Store
 from mad_eval.text import short_model
 from mad_eval.tui.background import background
-from mad_eval.tui.screens.dialogs import Reading
+from mad_eval.tui.prose import rendered
 from mad_eval.tui.screens.page import Page
 from mad_eval.tui.screens.token_table import TokenTable
 from mad_eval.tui.widgets.answer_grid import Lane
 from mad_eval.tui.widgets.debate_view import DebateView
-from mad_eval.tui.widgets.turn_card import Look, TurnCard, prompt_text, whole_reply
+from mad_eval.tui.widgets.dialogs import Reading
+from mad_eval.tui.widgets.turn_card import LONGEST, Look, TurnCard, prompt_text, whole_reply
 
 READING_ACTIONS = (
     *("step", "move", "play", "prompt", "thinking", "colour", "tokens", "whole", "seat"),
     *("style", "widen", "shift"),
 )
+_LONG, _MOST_AHEAD = 2000, 24
 
 
 class DebatePage(Page):
@@ -70,6 +73,10 @@ class DebatePage(Page):
             debate, tokens = read[place] if read else (None, {})
             view.show(debate, replace(self.look, tokens=tokens))
         self.debates_changed()
+        # So that no key waits for a long reply's formulas.
+        long = [s.text for found, _ in read for s in found.speeches if len(s.text) > _LONG]
+        for source in long[:_MOST_AHEAD]:
+            await asyncio.to_thread(rendered, source.strip()[:LONGEST])
 
     def on_debate_view_round_chosen(self, event: DebateView.RoundChosen) -> None:
         self.action_round(event.round)
@@ -178,6 +185,8 @@ class DebatePage(Page):
 
 def _read(store: Store, id: DebateId, coloured: bool) -> tuple[Transcript, dict[str, list[Token]]]:
     debate = transcript(store, id)
+    for speech in debate.speeches[:1]:
+        rendered(speech.text.strip()[:LONGEST])
     replies = [speech.turn.reply for speech in debate.speeches] if coloured else []
     return debate, {reply: tokens_of(store, reply) for reply in replies}
 

@@ -28,7 +28,7 @@ from mad_eval.report.markup import csv_text
 from mad_eval.report.pages import html_page, markdown_page
 from mad_eval.store import DebateId, Store
 from mad_eval.text import counted
-from mad_eval.tui.screens.dialogs import Menu
+from mad_eval.tui.widgets.dialogs import Menu
 
 if TYPE_CHECKING:
     from mad_eval.analysis.comparison import Comparison

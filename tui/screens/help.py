@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.screen import Screen
 
-from mad_eval.tui.screens.dialogs import Reading
+from mad_eval.tui.widgets.dialogs import Reading
 
 
 def explained_keys(screen: Screen) -> Iterator[list[Binding]]:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid, Horizontal, Vertical, VerticalScroll
@@ -66,7 +66,8 @@ class NewRunScreen(Page):
     @on(PanelFields.Changed)
     @on(TaskPicker.Changed)
     @on(Input.Changed, "#limit, #flags")
-    def on_screen_resume(self) -> None:
+    @on(events.ScreenResume)
+    def _check(self) -> None:
         if (draft := self.draft_to_fill) and self._fields.is_mounted:
             self.draft_to_fill = None
             self._fields.fill(draft.panel)

@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
-from mad_eval.tui.screens.dialogs import Menu
+from mad_eval.tui.widgets.dialogs import Menu
 from mad_eval.tui.widgets.key_bar import KeyBar
 from mad_eval.tui.widgets.table import Table
 from mad_eval.tui.wording import line, muted

@@ -18,10 +18,10 @@ from mad_eval.store import DebateId, RunRow, Store
 from mad_eval.text import counted, panel_text
 from mad_eval.tui.background import background, is_busy
 from mad_eval.tui.screens.debate_page import READING_ACTIONS, DebatePage
-from mad_eval.tui.screens.dialogs import Entering, Menu
 from mad_eval.tui.screens.page import BACK, SORT
 from mad_eval.tui.widgets.debate_table import Narrowing, debate_columns, search_terms
 from mad_eval.tui.widgets.debate_view import DebateView
+from mad_eval.tui.widgets.dialogs import Entering, Menu
 from mad_eval.tui.widgets.question_pane import BoardPane, QuestionPane
 from mad_eval.tui.widgets.search import SearchBox
 from mad_eval.tui.widgets.table import Table

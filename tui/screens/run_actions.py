@@ -12,8 +12,8 @@ from mad_eval.store import RunRow
 from mad_eval.tui.background import background
 from mad_eval.tui.launching.commands import Command, cap_reached, command_of, resuming
 from mad_eval.tui.launching.launcher import stop
-from mad_eval.tui.screens.dialogs import Confirm, Entering, Reading
 from mad_eval.tui.screens.page import Page
+from mad_eval.tui.widgets.dialogs import Confirm, Entering, Reading
 from mad_eval.tui.widgets.run_table import Entry
 from mad_eval.tui.wording import line, lines, muted, text
 

@@ -12,9 +12,9 @@ from textual.widgets import Input, Static
 from mad_eval.errors import MadError
 from mad_eval.text import counted
 from mad_eval.tui.background import background, is_busy
-from mad_eval.tui.screens.dialogs import Confirm
 from mad_eval.tui.screens.page import BACK, SORT
 from mad_eval.tui.screens.run_actions import CLONE, RunPage
+from mad_eval.tui.widgets.dialogs import Confirm
 from mad_eval.tui.widgets.run_overview import RunOverview
 from mad_eval.tui.widgets.run_table import LETTERS, Entry, read_entries, run_columns
 from mad_eval.tui.widgets.search import SearchBox

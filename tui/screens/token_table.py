@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from mad_eval.analysis.tokens import Token
-from mad_eval.tui.screens.dialogs import Dialog
+from mad_eval.tui.widgets.dialogs import Dialog
 from mad_eval.tui.widgets.table import Column, Table
 from mad_eval.tui.widgets.tokens import LEGEND, coloured
 from mad_eval.tui.wording import bar, line, muted

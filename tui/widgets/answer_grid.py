@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from textual.content import Content
@@ -101,7 +102,8 @@ def answer_grid(
         said = sorted(debate.rounds.get(round, ()), key=lambda s: s.turn.kind == "answer")
         speeches = {Lane.of(speech): speech for speech in said}
         style = "bold $background on $primary" if round == current else "on $panel"
-        row = _clickable(Content.styled(f"{round:^5}", style), f"round({round})")
+        number = f"{round}/{max(debate.rounds)}" if len(rounds) < len(debate.rounds) else round
+        row = _clickable(Content.styled(f"{number:^5}", style), f"round({round})")
         row += " " * (_MARGIN - 5)
         if known_to is not None and round > known_to:
             rows.append(row + muted("…"))
@@ -120,7 +122,7 @@ def answer_grid(
             if said and not answers:
                 row += muted(f"  {KINDS[said[0].turn.kind]}")
             elif debate.task.reader != "text":
-                row += Content("  ") + _camps(answers)
+                row += Content("  ") + _camps(answers) + _switches(debate, said)
         rows.append(row)
     return lines(rows)
 
@@ -146,12 +148,25 @@ def _cell(debate: Transcript, speech: Speech | None, has_ended: bool) -> Iterato
     yield tight + muted("←" * bool(speech.adopted)) + star[1:]
 
 
+def _switches(debate: Transcript, said: Sequence[Speech]) -> Content:
+    """Who followed whom, where they are few enough to name."""
+    moved = [speech for speech in said if speech.adopted]
+    return Content("").join(
+        Content("   ")
+        + lane_label(debate, Lane.of(s)).split(" ")[0]
+        + muted("←")
+        + seat_numbers(s.adopted)
+        for s in (moved if len(moved) <= 4 else ())
+    )
+
+
 def _sign(speech: Speech | None, has_ended: bool) -> Content:
     if speech is None or speech.turn.kind != "answer":
         return Content(" ")
     return _STAR if speech.is_verdict and has_ended else _SIGNS[speech.right]
 
 
+@lru_cache(maxsize=4096)
 def _tight(given: Given, most: int) -> Content:
     if given.right is None:
         return answer_text(given.answer, None, most)

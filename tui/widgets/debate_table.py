@@ -36,7 +36,7 @@ def debate_columns(listing: DebateList, sheet: AnswerSheet) -> list[Column[Debat
         Column("Question", _question, 16, grow=3, order=lambda d: d.question),
         Column("Answers by round", answers, min(usual, 37), grow=1, order=lambda d: d.tally.rounds),
         Column("Verdict", _verdict, 11, order=_merit),
-        *([route] if any(d.debate.gate_value is not None for d in listing.lines) else []),
+        *([route] if len({d.debate.route for d in listing.lines}) > 1 else []),
         Column("Tokens", _tokens, 7, right=True, drop=3, order=lambda d: d.tally.tokens),
     ]
 
@@ -70,8 +70,8 @@ def _route(listed: DebateLine) -> Content:
     return muted(listed.debate.route or "")
 
 
-def _gate_value(listed: DebateLine) -> float | None:
-    return listed.debate.gate_value
+def _gate_value(listed: DebateLine) -> tuple[str | None, float]:
+    return listed.debate.route, listed.debate.gate_value or 0
 
 
 def _tokens(listed: DebateLine) -> Content:

@@ -238,7 +238,7 @@ def gate_text(debate: Transcript) -> Content | None:
     filled, post = (round(max(min(share, 1), 0) * _GAUGE) for share in (value, threshold))
     cells = [("━", "$primary") if n < filled else ("─", "$border-blurred") for n in range(_GAUGE)]
     gauge = Content.assemble(*cells[:post], ("┃", "$text-warning"), *cells[post:])
-    decision = line("gated", "bold") if gated else line("debated", "bold")
+    decision = line(debate.debate.route or "", "bold")
     return Content.assemble(
         muted("Gate    "), decision, muted(": "), test, " ", muted(f"{debate.gate}  "), gauge
     )

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from mad_eval.tui.background import background
-from mad_eval.tui.screens.dialogs import Menu
+from mad_eval.tui.widgets.dialogs import Menu
 from mad_eval.tui.wording import line, muted
 
 HELP = {
@@ -24,7 +24,7 @@ HELP = {
     "rounds": "The most rounds. The first answers count as round 1.",
     "gate": "How the lead's answer is judged sure enough to need no debate.",
     "threshold": "There is no debate when the gate's value is above this.",
-    "decide": "A vote; a vote that the lead's copies win; a weighted vote; or a judge.",
+    "decide": "A plain vote, or one led, weighted or pooled over all rounds; or a judge.",
     "judge": "The judge's model: a Hub id, a folder or NAME@URL. By default the lead's.",
     "stop": "End once all agree, once the vote cannot change, or only after the last round.",
     "prompt": "short, long (agents hold their ground), or a YAML file of templates.",

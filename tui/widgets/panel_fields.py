@@ -1,6 +1,6 @@
 """The fields that say who debates and how, which the run form and Ask share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets import Input, Label
 
 from mad_eval import extensions
-from mad_eval.config import PRESETS, Settings
+from mad_eval.config import PRESETS, Settings, unused_arguments
 from mad_eval.config.resolve import DEFAULT_PANEL
 from mad_eval.errors import MadError
 from mad_eval.gates import GATES
@@ -21,7 +21,7 @@ from mad_eval.protocols.parameters import parameters_of
 from mad_eval.text import panel_text
 from mad_eval.tui.background import background
 from mad_eval.tui.launching.draft import PanelDraft, as_typed, preset_models
-from mad_eval.tui.screens.add_model import AddModel
+from mad_eval.tui.widgets.add_model import AddModel
 from mad_eval.tui.widgets.fields import HELP, Choice, text_field
 from mad_eval.tui.widgets.seat_table import ADD, SeatTable
 from mad_eval.tui.widgets.table import Table
@@ -38,8 +38,8 @@ _FOR_ALL = {
 }
 
 
-def _field(name: str) -> Input | Choice:
-    """By the type that the settings, or the protocol which takes it, give the argument."""
+def _values(name: str) -> Sequence[str]:
+    """An argument's, if it has a few: by its type in the settings, or in its protocol."""
     kind: Any = str
     if name in Settings.model_fields:
         kind = Settings.model_fields[name].annotation
@@ -47,10 +47,20 @@ def _field(name: str) -> Input | Choice:
         owner = next(method for method in METHODS.values() if name in method.parameters)
         kind = parameters_of(extensions.load_protocol(owner.name))[name].annotation
     values = get_args(kind) if get_origin(kind) is Literal else ()
-    values = GATES if name == "gate" else ("true", "false") if kind is bool else values
-    if not values:
-        return text_field(name, _FOR_ALL.get(name, ""))
-    return Choice(name, dict.fromkeys(("", *values), ""))
+    return GATES if name == "gate" else ("true", "false") if kind is bool else values
+
+
+# Found on import, which happens behind the first screen.
+_ARGUMENTS = {name: _values(name) for name in (PARAMETERS | OPTIONS | _FOR_ALL.keys())}
+del _ARGUMENTS["gate_weights"]
+_PANELS = {name: panel_text(preset_models(name)) for name in PRESETS}
+_PANELS |= {OWN_MODELS: "Hub ids, folders or servers", OWN_FILE: "YAML"}
+
+
+def _field(name: str) -> Input | Choice:
+    if values := _ARGUMENTS[name]:
+        return Choice(name, dict.fromkeys(("", *values), ""))
+    return text_field(name, _FOR_ALL.get(name, ""))
 
 
 class PanelFields(Vertical):
@@ -61,14 +71,11 @@ class PanelFields(Vertical):
         """`brief` leaves all but the method and the panel to the last field."""
         super().__init__()
         self._method = Choice("method", {name: m.summary for name, m in METHODS.items()}, method)
-        panels = {name: panel_text(preset_models(name)) for name in PRESETS}
-        panels |= {OWN_MODELS: "Hub ids, folders or servers", OWN_FILE: "YAML"}
-        self._panel, self._file = Choice("panel", panels, DEFAULT_PANEL), text_field("file")
+        self._panel, self._file = Choice("panel", _PANELS, DEFAULT_PANEL), text_field("file")
         self._seats = SeatTable()
-        order = list(HELP)
-        names = sorted((PARAMETERS | OPTIONS) - {"gate_weights"})
-        names.sort(key=lambda name: order.index(name) if name in HELP else 0)
-        self._arguments = {} if brief else {n: _field(n) for n in (*names, *_FOR_ALL)}
+        order = {name: place for place, name in enumerate(HELP)}
+        names = sorted(_ARGUMENTS, key=lambda name: (order.get(name, 0), name))
+        self._arguments = {} if brief else {name: _field(name) for name in names}
         self._more = text_field("more", "such as reader=number" if brief else "such as dtype=int8")
         self._labels = {
             field: Label(str(field.id))
@@ -81,6 +88,8 @@ class PanelFields(Vertical):
             )
         }
         self._reported: PanelDraft | None = None
+        self._unused: list[str] = []
+        """The method's parameters that its other settings leave idle."""
 
     def compose(self) -> ComposeResult:
         yield self._rows([self._method, self._panel, self._file])
@@ -99,7 +108,7 @@ class PanelFields(Vertical):
         return PanelDraft(self._method.value, {"panel": panel.strip()} | values, self._more.value)
 
     def fill(self, draft: PanelDraft) -> None:
-        """What has no field of its own goes under More."""
+        """What has no field of its own goes under `more`."""
         given = dict(draft.fields)
         panel = given.pop("panel", DEFAULT_PANEL)
         self._method.value, self._seats.models = draft.method, list(draft.models or ())
@@ -142,14 +151,18 @@ class PanelFields(Vertical):
         if (draft := self.draft) == self._reported:
             return
         self._reported, settings = draft, None
-        shown = {field: self._uses(name) for name, field in self._arguments.items()}
-        for field, is_used in (shown | {self._file: self._panel.value == OWN_FILE}).items():
-            field.display = self._labels[field].display = is_used
         with suppress(MadError):
             settings = draft.settings()
             usual = vars(settings) | dict(settings.options) | {"n_agents": len(settings.agents)}
             usual["judge"] = "the lead's model"
             for name in self._arguments.keys() - _FOR_ALL.keys() - draft.arguments().keys():
                 self._arguments[name].placeholder = as_typed(usual.get(name, ""))
+            self._unused = unused_arguments(settings, filter(self._uses, self._arguments))
+        shown = {
+            field: self._uses(name) and (name not in self._unused or bool(field.value))
+            for name, field in self._arguments.items()
+        }
+        for field, is_used in (shown | {self._file: self._panel.value == OWN_FILE}).items():
+            field.display = self._labels[field].display = is_used
         self._seats.seat(settings, is_own=draft.models is not None)
         self.post_message(self.Changed())

@@ -27,6 +27,7 @@ class QuestionPane(VerticalScroll):
         self.border_title = line(debate_name(debate.debate) if debate else "")
         self.border_subtitle = muted(note)
         question = debate.question if debate else ""
+        look = look.suited(debate, question) if debate else look
         if (question, look) != self._shown:
             self._shown = question, look
             # A long question is mostly context, and what is asked comes last.

@@ -44,10 +44,9 @@ class SeatTable(Table[Seated]):
     def seat(self, settings: Settings | None, is_own: bool) -> None:
         """With no `settings`, since some field is wrong, the user's own models still show."""
         seated = settings.agents if settings else ()
-        listed = list(map(Agent.model_validate, self.models)) if is_own else seated
+        names = map(_own_name, self.models) if is_own else map(_name, seated)
         rows = {}
-        for place, agent in enumerate(listed):
-            name = _name(agent)
+        for place, name in enumerate(names):
             seats = [seat for seat, one in enumerate(seated) if _name(one).plain == name.plain]
             shown = seat_numbers(seats, 3) if seats else muted("none" * bool(settings))
             rows[name.plain] = Seated(shown, name, place if is_own else None)
@@ -72,6 +71,13 @@ class SeatTable(Table[Seated]):
         self.post_message(self.Edited())
         place = self.row.place if self.row else None
         return [] if place is None else [self.models.pop(place)]
+
+
+def _own_name(entry: Any) -> Content:
+    try:
+        return _name(Agent.model_validate(entry))
+    except ValueError:  # The form's check says what is wrong with it.
+        return line(str(entry))
 
 
 def _name(agent: Agent) -> Content:

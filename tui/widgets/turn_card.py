@@ -1,7 +1,7 @@
 """What one agent said in one round, and a grid of such cards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
@@ -36,6 +36,11 @@ class Look:
     """By reply, while tokens are coloured."""
     terms: Sequence[str] = ()
     """What was searched for."""
+
+    def suited(self, debate: Transcript, words: str) -> "Look":
+        """A program that no fence marks off is not Markdown."""
+        is_code = debate.task.reader in ("code", "behaviour") and "```" not in words
+        return replace(self, style="raw") if is_code and self.style == "rendered" else self
 
 
 class TurnCard(VerticalScroll, inherit_bindings=False):
@@ -133,9 +138,12 @@ def _turn(debate: Transcript, speech: Speech, look: Look) -> Content:
     elif look.style == "changes" and speech.previous:
         [before] = [s.text for s in debate.speeches if s.turn is speech.previous]
         head.append(muted(f"changes since round {speech.previous.round}"))
-        said = prose.difference(*(prose.rendered(t[:LONGEST]).plain for t in (before, speech.text)))
+        both = (prose.rendered(one.strip()[:LONGEST]).plain for one in (before, speech.text))
+        said = prose.difference(*both)
     else:
-        said = written(speech.text, look, None if turn.forced else turn.answer)
+        said = written(
+            speech.text, look.suited(debate, speech.text), None if turn.forced else turn.answer
+        )
     gap = "" if head and turn.kind == "answer" else None
     return lines([*head, gap, said or muted("(It wrote nothing.)")])
 

@@ -18,7 +18,7 @@ from mad_eval.store import Store
 from mad_eval.text import counted
 from mad_eval.tui.background import background
 from mad_eval.tui.launching.draft import preset_models
-from mad_eval.tui.screens.dialogs import Dialog
+from mad_eval.tui.widgets.dialogs import Dialog
 from mad_eval.tui.widgets.fields import text_field
 from mad_eval.tui.widgets.table import Column, Table
 from mad_eval.tui.wording import GOOD, line, muted, problem
