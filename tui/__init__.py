@@ -36,7 +36,8 @@ def _run(store: str | None, names: Sequence[str], demo: bool) -> int:
     # Threads read the store, and a key must not wait 5 ms for them at each step of its way.
     sys.setswitchinterval(0.0005)
     # A full collection stops every thread, and a large run's rows would set off dozens.
-    gc.set_threshold(50_000)
+    # The middle generation is kept small for the same reason.
+    gc.set_threshold(50_000, 1, 50)
     app = MadApp(path, runs, demo)
     last_theme = user_state_path("mad-eval") / "theme"
     with suppress(OSError, ValueError):

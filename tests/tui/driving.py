@@ -76,7 +76,8 @@ class User:
 
     def _busy(self):
         asked = isinstance(self.app.screen, ModalScreen)
-        return any(
+        lacks_fields = self.app.screen.query("#who") and not self.app.screen.query("#more")
+        return bool(lacks_fields) or any(
             not worker.is_finished
             and worker.group != "_ask"
             and not (asked and worker.group.startswith(("action_", "add_model")))

@@ -1,5 +1,6 @@
 """The form that starts a run."""
 
+from functools import cached_property
 from typing import ClassVar
 
 from textual import events, on
@@ -7,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid, Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.lazy import Lazy
 from textual.widgets import Button, Input, Label, Static
 
 from mad_eval.errors import MadError
@@ -40,7 +40,6 @@ class NewRunScreen(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self._fields = PanelFields("mad_hetero")
         self._tasks = TaskPicker()
         self._limit = text_field("limit", "every question")
         self._flags = text_field("flags", "such as --num_fewshot 0")
@@ -49,9 +48,7 @@ class NewRunScreen(Page):
 
     def body(self) -> ComposeResult:
         with Horizontal(id="form"):
-            with boxed(VerticalScroll(id="who", can_focus=False), "Debate"):
-                # Mounting so many fields takes longer than a key should.
-                yield Lazy(self._fields)
+            yield boxed(VerticalScroll(id="who", can_focus=False), "Debate")
             with boxed(Vertical(id="what"), "Tasks"):
                 yield self._tasks
                 with Grid(classes="fields"):
@@ -63,12 +60,25 @@ class NewRunScreen(Page):
             yield Button("Start", id="start", variant="primary", compact=True)
         yield boxed(Static(id="command"), "Command")
 
+    def on_mount(self) -> None:
+        # Making so many fields takes longer than a key should, so the frame is drawn first.
+        self.call_after_refresh(self.set_timer, 0.02, self._mount_fields)
+
+    def _mount_fields(self) -> None:
+        self.query_one("#who").mount(self._fields)
+
+    @cached_property
+    def _fields(self) -> PanelFields:
+        return PanelFields("mad_hetero")
+
     @on(PanelFields.Changed)
     @on(TaskPicker.Changed)
     @on(Input.Changed, "#limit, #flags")
     @on(events.ScreenResume)
     def _check(self) -> None:
-        if (draft := self.draft_to_fill) and self._fields.is_mounted:
+        if not self.query("#more"):
+            return  # They report once they are.
+        if draft := self.draft_to_fill:
             self.draft_to_fill = None
             self._fields.fill(draft.panel)
             self._tasks.choose(draft.tasks)
