@@ -358,6 +358,8 @@ def judge(tests: Sequence[tuple[SectionComparison, Difference]]) -> list[Differe
 
 def decide(section: SectionComparison, pair: Difference, tests: int, margin: float) -> Decision:
     """As `judge`, by Bonferroni's correction, under which no test waits on another's result."""
-    made = Decision(**vars(pair) | {"p_holm": min(pair.p * tests, 1)}, questions=section.questions)
+    made = replace(
+        Decision(**vars(pair), questions=section.questions), p_holm=min(pair.p * tests, 1)
+    )
     made = replace(made, outcome=outcome_of(section, made, margin))
     return replace(made, verdict=finding(section, made, margin))

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from mad_eval.errors import MadError, suggest
@@ -167,7 +166,7 @@ def first_round(turns: Iterable[TurnRow]) -> list[TurnRow]:
 def mean(values: Iterable[float | None]) -> float | None:
     """Of the values that are known."""
     known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    return math.fsum(known) / len(known) if known else None
 
 
 def share(amount: float | None, count: float) -> float | None:

@@ -7,6 +7,7 @@ Fixed stakes make the result depend on which questions were asked, and not on th
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from mad_eval.analysis.intervals import ALPHA, Estimate, Floats, PairedTest, paired_test
@@ -33,7 +34,7 @@ def anytime_test(
     return PairedTest(Estimate(mean, low, high), min(2 * float(np.exp(-won)), 1.0), "betting")
 
 
-def _lowest(gaps: Floats, counts: Floats, enough: float) -> float:
+def _lowest(gaps: Floats, counts: NDArray[np.intp], enough: float) -> float:
     """The least mean that has not been ruled out."""
 
     def beyond(mean: float) -> float:
@@ -42,7 +43,7 @@ def _lowest(gaps: Floats, counts: Floats, enough: float) -> float:
     return float(brentq(beyond, _WORST, 1)) if beyond(_WORST) > 0 else -1.0
 
 
-def _log_wealth(gaps: Floats, counts: Floats, mean: float) -> float:
+def _log_wealth(gaps: Floats, counts: NDArray[np.intp], mean: float) -> float:
     """From betting that the gaps, which lie from -1 to 1, are above `mean`."""
     returns = np.log1p(np.outer(_STAKES, (gaps - mean) / (1 + mean)))
     return float(np.logaddexp.reduce(returns @ counts) - np.log(len(_STAKES)))

@@ -1,6 +1,6 @@
 """`mad-eval show`"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from mad_eval.analysis.debates import FILTERS, DebateLine, debate_name, find_debate, list_debates
 from mad_eval.analysis.loaded import LoadedRun, load_run, seat_models, with_provisional
 from mad_eval.analysis.persuasion import persuasion
-from mad_eval.analysis.summary import summarize
+from mad_eval.analysis.summary import Summary, summarize
 from mad_eval.analysis.transcripts import transcript
 from mad_eval.cli.shared import Shared
 from mad_eval.errors import MadError
@@ -96,36 +96,47 @@ def _chosen(run: LoadedRun, debates: Sequence[str], options: Options) -> list[De
 
 
 def _print_summary(run: LoadedRun, options: Options, shared: Shared) -> None:
-    from mad_eval.analysis.provisional import provisional_scores
-    from mad_eval.analysis.rounds import dynamics
-    from mad_eval.report.rounds import agent_table, round_table
-
     summary = summarize(run.store, run, options.task)
-    found = [dynamics(run, section.name) for section in summary.sections]
-    row = run.row
-    sways = persuasion(run, options.task) if options.persuasion else None
     if shared.json:
+        from mad_eval.analysis.rounds import dynamics
+
+        found = [dynamics(run, section.name) for section in summary.sections]
+        sways = persuasion(run, options.task) if options.persuasion else None
         print(json_text(fields_of(summary) | {"dynamics": found, "persuasion": sways}))
         return
+    for block in _summary_blocks(run, summary, options):
+        print(block, end="\n\n", flush=True)
+    print(totals_text(summary.totals))
+
+
+def _summary_blocks(run: LoadedRun, summary: Summary, options: Options) -> Iterator[str]:
+    """One by one, so that a large run's score does not wait for its rounds to be replayed."""
+    row = run.row
     about = [f"Run {row.name} ({row.id})", method_text(row), panel_text(seat_models(row))]
     if row.status != "finished":
+        from mad_eval.analysis.provisional import provisional_scores
+
         why = f"retrying: {row.error}" if row.state == "retrying" else row.error or row.status
         ended = f"{len(run.debates):,} of {counted(row.questions, 'debate')}"
         about.append(f"Unfinished, with {ended} ({why.rstrip('.')}).")
         scores = [f"{provisional_text(so_far)}." for so_far in provisional_scores(run)]
         about += [*scores, PROVISIONAL] if scores else ["It is scored when it ends."]
-    blocks = ["\n".join(map(paragraph, about))]
-    for section, course in zip(summary.sections, found, strict=True):
-        blocks.append(route_table(section).text())
-        is_scored = section.routes[-1].score is not None
-        if is_scored and (len(course.rounds) > 1 or len(course.agents) > 1):
-            blocks += [round_table(course).text(), agent_table(course).text()]
-    if sways is not None:
-        blocks.append(persuasion_table(sways).text() if sways else "No agent changed its answer.")
+    yield "\n".join(map(paragraph, about))
+    for section in summary.sections:
+        yield route_table(section).text()
+        if section.routes[-1].score is not None:
+            from mad_eval.analysis.rounds import dynamics
+            from mad_eval.report.rounds import agent_table, round_table
+
+            course = dynamics(run, section.name)
+            if len(course.rounds) > 1 or len(course.agents) > 1:
+                yield from (round_table(course).text(), agent_table(course).text())
+    if options.persuasion:
+        sways = persuasion(run, options.task)
+        yield persuasion_table(sways).text() if sways else "No agent changed its answer."
     if row.questions == len(run.debates) == 1:
         only = transcript(run.store, run.debates[0].id)
-        blocks.append(transcript_text(only, options.thinking, options.prompts))
-    print(*blocks, totals_text(summary.totals), sep="\n\n")
+        yield transcript_text(only, options.thinking, options.prompts)
 
 
 def _print_debates(

@@ -68,16 +68,16 @@ class Evaluation:
         options: Mapping[str, Any],
     ) -> None:
         self._run, self._tasks, self._groups, self._options = run, tasks, groups, options
-        self._documents: dict[str, list[Document]] = {}
+        self.documents: dict[str, list[Document]] = {}
 
     def respond(self, requests: list[Instance]) -> list[Any]:
         """The first call debates every task, so that all kinds of question share the batches."""
-        if not self._documents:
+        if not self.documents:
             everything = [r for task in self._tasks.values() for r in task.instances]
             self._debate(everything or requests)
         documents = {
             (name, document.requests[0].doc_id): document
-            for name, listed in self._documents.items()
+            for name, listed in self.documents.items()
             for document in listed
         }
         seen: Counter[int] = Counter()
@@ -101,7 +101,7 @@ class Evaluation:
         run = self._run
         for name, task in self._tasks.items():
             scorer = TaskScorer(run.store, run.id, name, task)
-            scorer.score(self._documents[name], self._verdicts.answers)
+            scorer.score(self.documents[name], self._verdicts.answers)
         run.ranks.gather(None)
         if run.ranks.rank == 0:
             kept = {key: value for key, value in (results or {}).items() if key != "samples"}
@@ -116,14 +116,14 @@ class Evaluation:
         system = self._options.get("system_instruction")
         for name, listed in map_reduce(requests, lambda request: request.task_name).items():
             maker = QuestionMaker(name, self._tasks.get(name), run.setup, system)
-            self._documents[name] = maker.documents(listed, samples.get(name))
+            self.documents[name] = maker.documents(listed, samples.get(name))
         self._check_metrics()
-        questions = [q for listed in self._documents.values() for d in listed for q in d.questions]
+        questions = [q for listed in self.documents.values() for d in listed for q in d.questions]
         harness = {name: self._options.get(name) for name in _SAVED_OPTIONS}
         harness |= {"folder": str(Path.cwd()), "version": lm_eval.__version__}
         if not any(map(_SECRET.search, sys.argv)):
             harness["command"] = sys.argv
-        run.begin(questions, [self._describe(name) for name in self._documents], harness)
+        run.begin(questions, [self._describe(name) for name in self.documents], harness)
         self._verdicts = _Verdicts(run.setup.settings, len(questions), run.id, run.ranks.rank == 0)
         with closing(self._verdicts):
             run.debate(questions, self._verdicts)
@@ -133,14 +133,14 @@ class Evaluation:
     def _check_metrics(self) -> None:
         reasons = {}
         for name, task in self._tasks.items():
-            documents = self._documents[name]
+            documents = self.documents[name]
             if documents[0].questions[0].options and (fault := choice_fault(task, documents)):
                 reasons[name] = fault
         if reasons:
             raise Refusal(reasons)
 
     def _describe(self, name: str) -> TaskRow:
-        question = self._documents[name][0].questions[0]
+        question = self.documents[name][0].questions[0]
         task = self._tasks.get(name)
         version = task and (task.get_config("metadata") or {}).get("version", task.VERSION)
         sizes = {

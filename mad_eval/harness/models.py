@@ -86,7 +86,7 @@ class MadModel(LM):
             if run.setup.chats and not arguments["apply_chat_template"]:
                 arguments = _in_chat(arguments)
             self._evaluation = Evaluation(run, tasks, groups, arguments)
-            run.meanwhile = GoldKeeper(run, tasks, self._evaluation._documents)
+            run.meanwhile = GoldKeeper(run, tasks, self._evaluation.documents)
             results = evaluate(**arguments)
             self._evaluation.finish(results)
             if self.rank == 0:

@@ -2,10 +2,9 @@
 
 import json
 
-from mad_eval.store.pooled_results import pooled_results
+from mad_eval.store.pooled_results import Part, pooled_results
 from mad_eval.store.removal import RUN_TABLES, remove_rows
 from mad_eval.store.rows import RunRow
-from mad_eval.store.shards import _part
 from mad_eval.store.store import Store
 from mad_eval.store.tallies import keep_tally
 
@@ -18,7 +17,7 @@ def absorb(store: Store, run: str, batch: str) -> None:
     """Move a finished run into one with the same settings and other `--samples`."""
     with store.database.writing() as sql:
         whole, part = store.run(run), store.run(batch)
-        results = pooled_results([_part(store, whole.id), _part(store, part.id)])
+        results = pooled_results([Part.of(store, whole.id), Part.of(store, part.id)])
         samples = dict(whole.harness["samples"])
         for task, rows in part.harness["samples"].items():
             samples[task] = sorted([*samples.get(task, ()), *rows])

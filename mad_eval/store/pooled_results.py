@@ -5,14 +5,16 @@ that gives every shard's own figure from its questions; any other, such as BLEU,
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Self
 
 from more_itertools import collapse
 
 from mad_eval.store.rows import TaskRow
+from mad_eval.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class Part:
     tasks: Sequence[TaskRow]
     metrics: Mapping[str, list[dict[str, Any]]]
     """For each task, every `metric,filter` of each question."""
+
+    @classmethod
+    def of(cls, store: Store, run: str) -> Self:
+        metrics = defaultdict(list)
+        for debate, values in store.verdict_metrics(run).items():
+            if not debate.repeat:
+                metrics[debate.task].append(values)
+        return cls(store.results(run) or {}, store.tasks(run), metrics)
 
 
 def _over_questions(tasks: Sequence[list]) -> float:

@@ -155,7 +155,7 @@ def _join(store: Store, sql: sqlite3.Connection, shards: Sequence[_Shard]) -> Jo
     for task, doc_id in sorted(document for shard in shards for document in shard.documents):
         samples[task].append(doc_id)
     harness = {name: value for name, value in rows[0].harness.items() if name not in _OWN_HARNESS}
-    results = pooled_results([_part(store, row.id) for row in rows])
+    results = pooled_results([Part.of(store, row.id) for row in rows])
     earlier = next((row for row in rows if "parts" in row.harness), None)
     stem = (rows[0].settings.get("name") or "").rstrip("0123456789").rstrip("-_. ")
     wanted = f"{stem or rows[0].method_name}-joined"
@@ -178,11 +178,3 @@ def _join(store: Store, sql: sqlite3.Connection, shards: Sequence[_Shard]) -> Jo
         )
     keep_tally(sql, id)
     return Joined(id, name, questions, tuple(row.name for row in rows))
-
-
-def _part(store: Store, run: str) -> Part:
-    metrics = defaultdict(list)
-    for debate, values in store.verdict_metrics(run).items():
-        if not debate.repeat:
-            metrics[debate.task].append(values)
-    return Part(store.results(run) or {}, store.tasks(run), metrics)
