@@ -17,7 +17,8 @@ from benchmarks.speed_rows import ROWS, Measure, Row
 
 LLAMA_OPTIONS = "--flash-attn on --kv-unified --cache-ram 0"
 """Quicker, at 18 and 48 slots, than a cache for each slot, and at 48 than a bfloat16 cache."""
-VLLM_OPTIONS = "--dtype bfloat16 --max-model-len 2048 --generation-config vllm"
+VLLM_OPTIONS = "--dtype float32 --block-size 32 --max-model-len 2048 --generation-config vllm"
+"""The quickest on AVX2. Give a CPU that has AVX-512 bfloat16 that type."""
 PEERS = {"vllm": "vLLM", "llama": "llama.cpp", "padded": "`generate`", "hf": "`hf`"}
 
 

@@ -116,9 +116,9 @@ def vote_weights(
                 right[said.agent] += 1
             else:
                 wrong.append(said.turn.answer)
-        for first, second in combinations(wrong, 2):
+        for one, other in combinations(wrong, 2):
             pairs += 1
-            alike += bool(first and second and case.stored.reader.same(first, second))
+            alike += bool(one and other and case.stored.reader.same(one, other))
     chance = (alike + 1) / (pairs + 2)
     odds = [(right[a] + 1) / (spoke[a] - right[a] + 1) / chance for a in map(player, agents)]
     return [round(max(math.log(value), _LEAST_WEIGHT), 3) for value in odds]

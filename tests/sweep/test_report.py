@@ -110,7 +110,8 @@ def test_tables_and_figures_are_written(study):
     assert (study.folder / "tables.tex").read_text().count(r"\begin{table}") == page.count(
         "\n| :--"
     ) + page.count("\n| --:")
-    assert {row["route"] for row in sheet(study, "routes")} == {"gated", "debated", "overall"}
+    routes = {row["route"] for row in sheet(study, "routes")}
+    assert routes == {"gated", "voted", "debated", "overall"}
     for name in ("agents", "rounds", "prompt", "cost"):
         assert f"(figures/{name}.png)" in page
         assert imread(study.folder / "figures" / f"{name}.png").std() > 0.05

@@ -36,7 +36,7 @@ def visible_logprobs(
         spelt = _BYTES.decode_lines(b"\n".join([token.bytes for token in tokens]))
         if None not in spelt:
             decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-            pieces = [decode(bytes(one)) for one in spelt]
+            pieces = [decode(bytes(one or ())) for one in spelt]
     if _END_TOKEN.fullmatch(pieces[-1]) and not visible.endswith(pieces[-1]):
         pieces.pop()
     span = _locate("".join(pieces), visible, thought, stop)

@@ -131,7 +131,8 @@ def test_the_two_servers_hold_a_gated_debate_through_the_harness(
 ):
     agents = f"{MODEL}@{llama_cpp.url}+{MODEL}@{transformers_serve.url}"
     arguments = {"agents": agents, "max_tokens": 4, "threshold": 0.999, "stop": "never"}
-    totals = evaluate(arguments | {"gate": "mean_prob"}, "mad_hetero", questions=1)["config"]["mad"]
+    arguments |= {"gate": "mean_prob", "decide": "lead"}
+    totals = evaluate(arguments, "mad_hetero", questions=1)["config"]["mad"]
     assert (totals["calls"], totals["gated"]) == (4, 0)
     ((_, turns),) = outcomes(store_path)
     measured = {(seat, confidence is not None) for _, _, seat, _, confidence, *_ in turns}
