@@ -23,6 +23,11 @@ class Reader:
         """So few that two wrong replies often agree."""
         return self.name in ("letter", "choice", "word")
 
+    @property
+    def is_open(self) -> bool:
+        """Its answers can be counted, and wrong ones scatter, so two models seldom share one."""
+        return self.votes and not self.has_few_options
+
     def read(self, reply: str, question: str) -> str | None:
         """The answer that `reply` gives, in one spelling for equal answers, or `None`."""
         return None

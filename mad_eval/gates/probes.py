@@ -24,7 +24,7 @@ async def _cross_check(panel: Panel, lead: Turn) -> list[Turn]:
     reader, agents = panel.question.reader, panel.settings.agents
     others = [s for s in panel.voices if agents[s].source != agents[0].source]
     others = [seat for seat in others if agents[seat].weight != 0]
-    if not others or not reader.votes or reader.has_few_options:
+    if not others or not reader.is_open:
         await take(panel, ["resample"])
         return panel.probes["resample"]
     for seat in others:

@@ -57,7 +57,8 @@ async def _draw(panel: Panel, effort: Effort) -> None:
     Models share the draws by the squares of their weights, so a weak one is seldom paid for.
     """
     weights = {seat: weight for seat in panel.voices if (weight := panel.weight(seat))}
-    mixed = _is_open(panel) and len({panel.settings.agents[seat].source for seat in weights}) > 1
+    models = {panel.settings.agents[seat].source for seat in weights}
+    mixed = panel.question.reader.is_open and len(models) > 1
     await together(panel.sample(1, seat) for seat in (weights if mixed else [0]))
     drawn = Counter(panel.voice_of(turn.seat) for turn in panel.answers if turn.round == 1)
     # Free text never settles, so every question takes all that it may.
@@ -76,18 +77,15 @@ async def _draw(panel: Panel, effort: Effort) -> None:
         await together(panel.sample(count, seat) for seat, count in drawn.items())
 
 
-def _is_open(panel: Panel) -> bool:
-    """Whether wrong answers scatter, so that two models seldom share one."""
-    return panel.question.reader.votes and not panel.question.reader.has_few_options
-
-
 def _votes(panel: Panel) -> dict[int, float]:
     """By each turn's number: its model's weight, and more if it confirms another model's answer.
 
     A model repeats its own mistakes, and so does one that has read a rival's.
     """
     votes = {turn.number: panel.weight(turn.seat) for turn in panel.answers}
-    for camp in panel.groups([t for t in panel.answers if t.round == 1 and _is_open(panel)]):
+    if not panel.question.reader.is_open:
+        return votes
+    for camp in panel.groups([turn for turn in panel.answers if turn.round == 1]):
         camp.sort(key=lambda turn: -votes[turn.number])
         _, *others = unique_everseen(camp, lambda turn: panel.settings.seats[turn.seat].source)
         for turn in others:

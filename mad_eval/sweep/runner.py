@@ -121,7 +121,8 @@ class Runner:
             if id(cell) in wanted
             and (least := min(map(self._batches_in, cell.runs))) < len(self.batches[cell.task])
         }
-        return [place for place, count in done.items() if count == min(done.values())]
+        fewest = min(done.values(), default=0)
+        return [place for place, count in done.items() if count == fewest]
 
     def _extend(self, cell: Cell) -> Cell:
         done = min(map(self._batches_in, cell.runs))
