@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from mad_eval.backends.local.cpu import linear, system
+from mad_eval.backends.local.cpu import lanes, linear, system
 from mad_eval.backends.local.cpu.model import KernelAttention
 from mad_eval.backends.local.packed import Layout, Span, TorchAttention
 from mad_eval.backends.local.pages import PAGE
@@ -64,6 +64,17 @@ def test_integer_products_never_overflow_and_keep_the_weights(kind, error):
     assert ((layer.rows(torch.arange(64)) - exact).norm(dim=1) <= error * lengths).all()
 
 
+@pytest.mark.skipif(not AVX2, reason="needs AVX2")
+@pytest.mark.parametrize(("rows", "inputs"), [(1, 64), (7, 1088), (50, 2560)])
+def test_an_int8_row_is_near_torchs_and_the_same_in_any_batch(rows, inputs, monkeypatch):
+    monkeypatch.setattr(system, "threads", lambda: 5)
+    layer, parts = layer_and_parts(linear.Int8Linear, torch.bfloat16, inputs)
+    x = torch.randn(rows, inputs, dtype=torch.bfloat16)
+    expected = torch.cat([part.float()(x.float()) for part in parts], dim=-1)
+    assert ((layer(x) - expected).norm(dim=1) < 0.025 * expected.norm(dim=1)).all()
+    assert torch.equal(layer(x), torch.cat([layer(row[None]) for row in x]))
+
+
 @pytest.mark.parametrize("sharing", range(1, 8))
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 3e-2)])
 def test_attention_computes_what_torch_does(dtype, error, sharing):
@@ -101,3 +112,11 @@ def test_bfloat16_kernels_compile_for_a_cpu_without_such_instructions(tmp_path):
     }
     command = [sys.executable, "-c", GENERIC_PRODUCT]
     subprocess.run(command, env=os.environ | generic, cwd=Path(__file__).parents[3], check=True)
+
+
+@pytest.mark.real
+@pytest.mark.skipif(not lanes.VNNI, reason="without VNNI, the tests above take this path")
+def test_int8_is_also_right_without_vnni(tmp_path):
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+    command = [sys.executable, "-m", "pytest", "-n0", "-k", "an_int8_row or integer", __file__]
+    subprocess.run(command, env=os.environ | avx2 | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from mad_eval.backends.local.cpu.lanes import LANES, get, kernel, parallel_kernel, per_word
-from mad_eval.backends.local.cpu.products import transpose
+from mad_eval.backends.local.cpu.lanes import LANES, VNNI, get, kernel, parallel_kernel, per_word
+from mad_eval.backends.local.cpu.products import BYTE_GROUP, transpose
 
 _SHORTS_LENGTH = 32000
 _BYTES_LENGTH = 178
@@ -26,7 +26,7 @@ OFFSET = 128
 @kernel
 def group(pack: int) -> int:
     """The numbers in a group, given those in a word."""
-    return 128 if pack == 2 else 64
+    return 128 if pack == 2 else BYTE_GROUP
 
 
 @parallel_kernel
@@ -48,11 +48,14 @@ def _arrange(weight: Any, like: Any, panel: Any, scales: Any) -> None:
     if per_word(like) == 4:
         numbers, words = panel.view(np.int8), group(4) // 4
         for index in range(len(scales)):
-            starts = np.zeros(2 * LANES, np.int16)
+            starts = np.zeros(2 * LANES, np.int32)
             for word in range(index * words, (index + 1) * words):
                 for i in range(2 * LANES):
                     starts[i] -= OFFSET * (numbers[word, 2 * i] + numbers[word, 2 * i + 1])
-            scales[index].view(np.int16)[1] = starts
+            if VNNI:
+                scales[index].view(np.int32)[1] = starts[::2] + starts[1::2]
+            else:
+                scales[index].view(np.int16)[1] = starts
 
 
 @kernel

@@ -20,6 +20,8 @@ from mad_eval.backends.local.cpu import LANES
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 WIDE = "+avx512f" in _FEATURES
 """Whether the registers hold four such vectors or more. AVX2's hold only one and its operands."""
+VNNI = "+avx512vnni" in _FEATURES
+"""Whether one instruction multiplies a word's four bytes and adds them to an int32."""
 _FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 
@@ -83,6 +85,11 @@ class Code:
             return self.b.bitcast(product, parts[0].type)
 
         return self.by_register(8, emit, *words)
+
+    def add_bytes(self, *sums_and_words: Any) -> Any:
+        """Multiply two vectors' bytes, and add each word's four products to its sum."""
+        name = "x86.avx512.vpdpbusd.512"
+        return self.by_register(16, lambda *p: self.call(name, p[0].type, *p), *sums_and_words)
 
     def splat(self, value: Any, lanes: int = LANES) -> Any:
         one = self.b.insert_element(ir.VectorType(value.type, 1)(None), value, _INT(0))
@@ -211,13 +218,15 @@ def dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
 
 @primitive(_lanes, _lanes, None, types.intp, None, types.intp)
 def integer_dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> Any:
-    """`dot` for integers, on AVX2. The lanes hold integers until `to_floats`.
+    """`dot` for integers. The lanes hold integers until `to_floats`.
 
-    Words of two int16 add to an int32. Words of four bytes, unsigned in `one` and signed in `many`,
-    add in pairs to two int16, which wrap around.
+    Words of two int16 add to an int32. So do words of four bytes, unsigned in `one` and signed in
+    `many`, under `VNNI`; without it they add in pairs to two int16, which wrap around.
     """
     b, element = code.b, many.type.pointee
     words = code.splat(code.read(one, i, _INT)), code.read(many, j, _INTS)
+    if VNNI and element != _SHORT:
+        return b.bitcast(code.add_bytes(b.bitcast(total, _INTS), *words), _FLOATS)
     sums = _INTS if element == _SHORT else ir.VectorType(_SHORT, 2 * LANES)
     products = code.multiply_pairs(element, *words)
     return b.bitcast(b.add(b.bitcast(total, sums), b.bitcast(products, sums)), _FLOATS)
@@ -227,7 +236,7 @@ def integer_dot(code: Code, total: Any, one: Any, i: Any, many: Any, j: Any) -> 
 def to_floats(code: Code, total: Any, many: Any) -> Any:
     """The sums that `integer_dot` made of an array like `many`."""
     sums = code.b.bitcast(total, _INTS)
-    if many.type.pointee != _SHORT:
+    if many.type.pointee != _SHORT and not VNNI:
         sums = code.multiply_pairs(_SHORT, sums, _INTS(0x10001))
     return code.b.sitofp(sums, _FLOATS)
 

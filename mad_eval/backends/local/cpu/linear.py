@@ -156,7 +156,7 @@ class Int16Linear(PanelLinear):
         pack = 4 // self.kept.itemsize
         groups = -(-weights[0].shape[1] // integers.group(pack))
         shape = (sum(map(len, weights)) // LANES, groups, pack // 2, LANES)
-        self._scales = np.empty(shape, np.float32)
+        self._scales = torch.empty(shape, dtype=torch.float32).numpy()
         super().__init__(weights, bias)
 
     def rows(self, tokens: Tensor) -> Tensor:

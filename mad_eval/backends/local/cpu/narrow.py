@@ -13,6 +13,7 @@ from numba import prange
 from mad_eval.backends.local.cpu.integers import OFFSET, group, round_rows
 from mad_eval.backends.local.cpu.lanes import (
     LANES,
+    VNNI,
     dot,
     integer_dot,
     kernel,
@@ -24,7 +25,7 @@ from mad_eval.backends.local.cpu.lanes import (
     store,
     to_floats,
 )
-from mad_eval.backends.local.cpu.products import finish
+from mad_eval.backends.local.cpu.products import finish, share
 
 _WORDS = 64
 """The inputs in a block, whose weights then take 16 KiB."""
@@ -47,7 +48,10 @@ def product(
             first, last = rows * np.intp(thread) // threads, rows * np.intp(thread + 1) // threads
             round_rows(x, first, last, offset, rounded, sizes)
         for thread in prange(threads):
-            _share(rounded, sizes, panels, scales, bias, out, ending, np.intp(thread), threads)
+            if VNNI and offset:
+                share(rounded, sizes, panels, scales, bias, out, ending, np.intp(thread), threads)
+            else:
+                _share(rounded, sizes, panels, scales, bias, out, ending, np.intp(thread), threads)
 
 
 @kernel
