@@ -44,6 +44,8 @@ class Method:
     """The number of seats, where it does not follow from the panel."""
     has_judge: bool = False
     """A judge has a seat of its own, with the lead's model unless another is named."""
+    has_ladder: bool = False
+    """Under `decide=pooled` it climbs one, and under any other it holds the whole debate."""
     opens_alone: bool = True
     """Its first round holds independent answers and no others."""
     temperature: float = DEFAULT_TEMPERATURE
@@ -214,6 +216,7 @@ _LISTED = (
         "mad_eval.protocols.ladder:hetero",
         PARAMETERS | {"effort"},
         {"decide": "pooled"},
+        has_ladder=True,
     ),
 )
 METHODS = {method.name: method for method in _LISTED}

@@ -102,7 +102,7 @@ def unused_arguments(settings: Settings, arguments: Iterable[str]) -> list[str]:
         return []
     method = METHODS.get(settings.protocol or "") or METHODS[settings.method]
     unused = (OPTIONS if settings.protocol else PARAMETERS | OPTIONS) - method.parameters
-    if "effort" in method.parameters and not settings.protocol:
+    if method.has_ladder and not settings.protocol:
         unused |= _OFF_THE_LADDER if climbs(settings) else {"effort"}
     return sorted(unused.intersection(arguments))
 
@@ -110,7 +110,7 @@ def unused_arguments(settings: Settings, arguments: Iterable[str]) -> list[str]:
 def climbs(settings: Settings) -> bool:
     """Whether it is `mad_hetero`'s ladder, and not the whole debate that another `decide` gives."""
     is_pooled = settings.decide == "pooled" or "decide" not in settings.model_fields_set
-    return is_pooled and "effort" in METHODS[settings.method].parameters and not settings.protocol
+    return is_pooled and METHODS[settings.method].has_ladder and not settings.protocol
 
 
 def _seat(method: Method, models: list[Agent], seating: Seating) -> list[Agent]:

@@ -4,13 +4,8 @@ import json
 
 from mad_eval.store.pooled_results import Part, pooled_results
 from mad_eval.store.removal import RUN_TABLES, remove_rows
-from mad_eval.store.rows import RunRow
 from mad_eval.store.store import Store
 from mad_eval.store.tallies import keep_tally
-
-
-def batches_in(run: RunRow) -> int:
-    return len(run.harness.get("parts", [run.id]))
 
 
 def absorb(store: Store, run: str, batch: str) -> None:
@@ -21,7 +16,7 @@ def absorb(store: Store, run: str, batch: str) -> None:
         samples = dict(whole.harness["samples"])
         for task, rows in part.harness["samples"].items():
             samples[task] = sorted([*samples.get(task, ()), *rows])
-        parts = [*whole.harness.get("parts", [whole.id]), part.id]
+        parts = [*whole.parts, part.id]
         sql.execute(
             "UPDATE runs SET harness = ?, results = ?, questions = questions + ?, "
             "seconds = seconds + ?, updated = ? WHERE id = ?",

@@ -47,6 +47,11 @@ class RunRow:
         return method_name(self.method, self.settings.get("protocol"))
 
     @property
+    def parts(self) -> list[str]:
+        """The ids of the shards or batches that it was joined from, or else its own."""
+        return list(self.harness.get("parts", [self.id]))
+
+    @property
     def state(self) -> str:
         """The status, or `retrying` while a model's server fails."""
         return "retrying" if self.status == "running" and self.error else self.status

@@ -46,10 +46,6 @@ class _Shard:
     configs: dict[str, Any]
     """Each task's, less the metadata, into which the harness merges the model's arguments."""
 
-    @property
-    def parts(self) -> set[str]:
-        return set(self.row.harness.get("parts", [self.row.id]))
-
 
 def join_shards(store: Store) -> Joining:
     """Add one whole run for each set of finished shards. It replaces one made of fewer."""
@@ -95,7 +91,7 @@ def _choose(shards: Sequence[_Shard]) -> tuple[list[_Shard], list[_Shard], list[
                 refusals.append(
                     f"{name} is not joined: it is unfinished; resume it, then merge again."
                 )
-        elif shard.parts <= {part for other in taken for part in other.parts}:
+        elif set(shard.row.parts) <= {part for other in taken for part in other.row.parts}:
             held.append(shard)
         elif overlapping:
             refusals.append(
@@ -149,7 +145,7 @@ def _differences(shard: _Shard, other: _Shard) -> list[str]:
 
 def _join(store: Store, sql: sqlite3.Connection, shards: Sequence[_Shard]) -> Joined:
     rows = sorted((shard.row for shard in shards), key=lambda row: row.started)
-    parts = sorted(part for shard in shards for part in shard.parts)
+    parts = sorted(part for row in rows for part in row.parts)
     id = digest(parts)[:8]
     samples = defaultdict(list)
     for task, doc_id in sorted(document for shard in shards for document in shard.documents):

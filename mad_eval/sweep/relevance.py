@@ -65,7 +65,7 @@ def _ignored_rules(settings: Settings, arguments: Mapping[str, Any]) -> set[str]
     acts_as = REFLECTION if alone else DEBATE if revises else MAJORITY
     ignored = set(unused_arguments(settings.model_copy(update={"method": acts_as}), arguments))
     ignored -= {"n_agents", "rounds", "gate", "threshold", "gate_weights"}
-    if "effort" in METHODS[settings.method].parameters:
+    if METHODS[settings.method].has_ladder:
         ignored = set() if climbs(settings) else ignored - {"decide"}
     if settings.gate == "none":
         ignored |= {"threshold", "gate_weights", *(["confidence"] if alone else [])}

@@ -30,7 +30,7 @@ from mad_eval.report.files import write_files
 from mad_eval.running.setup import Setup
 from mad_eval.running.signals import interruptible, run_to_end
 from mad_eval.store import Store, TurnRow
-from mad_eval.store.batches import absorb, batches_in
+from mad_eval.store.batches import absorb
 from mad_eval.sweep.benchmarks import Benchmark, load_benchmarks
 from mad_eval.sweep.cells import MODELS as MODELS_AXIS
 from mad_eval.sweep.cells import Cell, CellRun, check_plan, make_cells
@@ -135,7 +135,7 @@ class Runner:
         return replace(cell, runs=tuple(self._listed(cell, r.seed, r.id) for r in cell.runs))
 
     def _batches_in(self, run: CellRun) -> int:
-        return batches_in(self.store.run(run.id))
+        return len(self.store.run(run.id).parts)
 
     def _turns(self, benchmark: Benchmark, cell: Cell) -> list[TurnRow]:
         """On the benchmark's rows alone, since a resumed run may hold later batches."""
@@ -174,7 +174,7 @@ class Runner:
         row = self.store.run(run)
         # Without `sweep=`: in another process, a server of the same name may be another server.
         text = argument_text(self._arguments(cell.settings.model_copy(update={"seed": seed})))
-        asked = self.batches[cell.task][: batches_in(row)]
+        asked = self.batches[cell.task][: len(row.parts)]
         commands = (batch.command(cell.settings.method, text, self.folder) for batch in asked)
         return CellRun(seed, row.id, row.name, "\n".join(commands))
 
