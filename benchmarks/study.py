@@ -1,74 +1,163 @@
-"""The study's outcomes, kept apart from its turns, and the tables that are made from them.
+"""The tables of docs/results.md, made from docs/outcomes with no model.
 
-    python -m benchmarks.study save SWEEP_FOLDER...    # writes docs/outcomes/NAME.csv
-    python -m benchmarks.study table NAME [--against LABEL]
-
-A file has a row for each question and two columns for each cell: its score, and its GFLOPs.
+python -m benchmarks.study [TABLE...]
 """
 
-import argparse
-from pathlib import Path
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 import pandas as pd
 
-from mad_eval.analysis.intervals import estimate, paired_test
-from mad_eval.frames import questions_frame
+from benchmarks.outcomes import load
+from mad_eval.analysis.intervals import ALPHA, PairedTest, estimate, holm, paired_test
+from mad_eval.calibration.discrimination import auroc
 from mad_eval.report.table import Column, Table
-from mad_eval.store import Store
-from mad_eval.sweep.journal import Journal
-from mad_eval.sweep.verdicts import in_order
-from mad_eval.text import estimate_text
+from mad_eval.text import estimate_text, percent, score_text
 
-OUTCOMES = Path(__file__).parents[1] / "docs" / "outcomes"
-COST = ": GFLOPs"
-
-
-def save(folder: Path) -> None:
-    journal, tasks = Journal.read(folder), {}
-    with Store(journal.store) as store:
-        for cell in in_order(journal.cells):
-            rows = questions_frame(store, cell.runs[0].id).astype({"task": str})
-            rows = rows.set_index(["task", "doc_id"])
-            own = {cell.label: rows.score.round(4), cell.label + COST: (rows.flops / 1e9).round()}
-            tasks.setdefault(cell.task, {}).update(own)
-    OUTCOMES.mkdir(exist_ok=True)
-    outcomes = pd.concat(map(pd.DataFrame, tasks.values()))
-    outcomes.to_csv(OUTCOMES / f"{folder.name}.csv", float_format="%.10g")
+Cells = Mapping[str, str]
+"""From a row's label to its cell, as `SWEEP/CELL`, with `+` between those of different tasks."""
+TASKS = {
+    "mad_arithmetic": "Arithmetic",
+    "mad_gsm8k": "GSM8K",
+    "mad_mmlu": "MMLU",
+    "mad_chess_move_engine": "Chess move",
+    "mad_chess_validity": "Chess validity",
+    "mad_biographies": "Biographies",
+}
 
 
-def table(name: str, against: str | None = None) -> str:
-    """Scores; or with a label, each cell's gap to that one and its share of that one's FLOPs."""
-    outcomes = pd.read_csv(OUTCOMES / f"{name}.csv")
-    labels = [label for label in outcomes.columns[2:] if not label.endswith(COST)]
+def outcomes(cell: str) -> pd.DataFrame:
+    return pd.concat(load(*part.split("/", 1)) for part in cell.split("+"))
+
+
+def by_task(cell: str) -> dict[str, pd.DataFrame]:
+    tasks = outcomes(cell).groupby("task", sort=False)
+    return {f"{TASKS[task]} ({len(rows)})": rows for task, rows in tasks}
+
+
+def markdown(rows: Mapping[str, Mapping[str, str]]) -> str:
+    """From each row's label to its texts, by header. Spaces after a header tell equal ones apart."""
+    headers = dict.fromkeys(header for row in rows.values() for header in row)
     columns = [Column("", str, words=True)]
-    for task, rows in outcomes.groupby("task", sort=False):
-        scores, costs = {}, {}
-        for label in (label for label in labels if rows[label].notna().all()):
-            bounded, cost = rows[label].between(0, 1).all(), rows[label + COST].mean()
-            if against is None:
-                scores[label] = estimate_text(estimate(rows[label]), bounded)
-                costs[label] = f"{cost / 1000:.1f}"
-            elif label != against:
-                gap = paired_test(rows[against], rows[label]).difference
-                scores[label] = estimate_text(gap, bounded, signed=True)
-                costs[label] = f"{cost / rows[against + COST].mean():.0%}"
-        columns.append(Column(f"{task} ({len(rows)})", scores.get, words=True))
-        columns.append(Column("Cost" if against else "TFLOPs", costs.get))
-    return Table("", columns, [label for label in labels if label != against]).markdown()
+    columns += [Column(h.strip(), partial(lambda h, label: rows[label].get(h), h)) for h in headers]
+    return Table("", columns, list(rows)).markdown()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["save", "table"])
-    parser.add_argument("names", nargs="+")
-    parser.add_argument("--against")
-    options = parser.parse_args()
-    for name in options.names:
-        if options.command == "save":
-            save(Path(name))
-        else:
-            print(table(name, options.against))
+def scores(cells: Cells) -> str:
+    """Each task's score, and its TFLOPs for a question."""
+    rows: dict[str, dict[str, str]] = {label: {} for label in cells}
+    for label, cell in cells.items():
+        for place, (task, own) in enumerate(by_task(cell).items()):
+            rows[label][task] = estimate_text(estimate(own.score, bounded=True), True)
+            rows[label]["TFLOPs" + " " * place] = f"{own.gflops.mean() / 1000:.1f}"
+    return markdown(rows)
 
+
+def shares(cells: Cells, base: str) -> str:
+    """Each task's score, and its cost as a share of `base`'s; then the means of the tasks."""
+    rows: dict[str, dict[str, str]] = {}
+    for label, cell in cells.items():
+        means = {task: own[["score", "gflops"]].mean() for task, own in by_task(cell).items()}
+        table = pd.DataFrame(means).T
+        table["gflops"] /= [own.gflops.mean() for own in by_task(base).values()]
+        table.loc["Mean"] = table.mean()
+        rows[label] = {}
+        for place, (task, score, share) in enumerate(table.itertuples()):
+            rows[label] |= {task: score_text(score, True), "Cost" + " " * place: f"{share:.0%}"}
+    return markdown(rows)
+
+
+def gaps(pairs: Mapping[str, tuple[str, str]]) -> str:
+    """The first cell less the second. † stands after Holm's correction for the whole table."""
+    tests = {
+        (label, task): test
+        for label, pair in pairs.items()
+        for task, test in _tests(*map(by_task, pair)).items()
+    }
+    rows: dict[str, dict[str, str]] = {label: {} for label in pairs}
+    corrected = holm([test.p for test in tests.values()])
+    for ((label, task), test), p in zip(tests.items(), corrected, strict=True):
+        rows[label][task] = estimate_text(test.difference, True, signed=True) + " †" * (p < ALPHA)
+    return markdown(rows)
+
+
+def _tests(
+    own: Mapping[str, pd.DataFrame], rival: Mapping[str, pd.DataFrame]
+) -> dict[str, PairedTest]:
+    both = {
+        task: rows.assign(rival=rival[task].score, weight=1 / len(rows))
+        for task, rows in own.items()
+        if task in rival
+    }
+    tests = {task: paired_test(b.rival, b.score, bounded=True) for task, b in both.items()}
+    if len(both) > 1:
+        whole = pd.concat(both.values())
+        tests["Mean"] = paired_test(
+            whole.rival, whole.score, whole.weight / whole.weight.min(), True
+        )
+    return tests
+
+
+def gates(cells: Cells, lead: str) -> str:
+    """How well each gate tells the lead's right first answers from its wrong ones."""
+    rows = {}
+    for label, cell in cells.items():
+        for task, own in by_task(cell).items():
+            right, passed = by_task(lead)[task].score[own.index] == 1, own.route == "gated"
+            area = auroc(own.gate_value.to_numpy(), right.to_numpy())
+            rows[f"{label} on {task}"] = {
+                "AUROC": estimate_text(area, bounded=False),
+                "Passed": percent(passed.mean()),
+                "Right if passed": percent(right[passed].mean()),
+                "Right if not": percent(right[~passed].mean()),
+            }
+    return markdown(rows)
+
+
+def _ladder(effort: str, rounds: int = 2) -> str:
+    return f"ladder/mad_hetero effort={effort}, rounds={rounds}"
+
+
+def _within(sweeps: Iterable[str], cells: Cells) -> Cells:
+    return {label: "+".join(f"{name}/{cell}" for name in sweeps) for label, cell in cells.items()}
+
+
+LEAD, HETERO, VOTE = "ladder/mad_single", _ladder("medium"), "vote/mad_majority"
+RIVALS = {
+    "The lead alone": LEAD,
+    "A vote of 12": VOTE,
+    "Adaptive, up to 12": "vote/mad_adaptive stop_probability=0.95",
+    "Adaptive to a lead of two, up to 12": "vote/mad_adaptive stop_probability=0.85",
+    "Adaptive to a lead of two, up to 3": "few/mad_adaptive n_agents=3",
+    "CISC of 2": "few/mad_cisc n_agents=2",
+    "CISC of 3": "few/mad_cisc n_agents=3",
+}
+STEPS = {
+    "granite-4.0-350m alone": "ladder/members granite-4.0-350m",
+    "OLMo-2-1B alone": "ladder/members OLMo-2-0425-1B-Instruct",
+    "Low effort, no debate": _ladder("low", 1),
+    "Low effort": _ladder("low"),
+    "Medium effort, no debate": _ladder("medium", 1),
+    "Medium effort, and a weak model": "weak/mad_hetero",
+    "High effort, no debate": _ladder("high", 1),
+    "High effort": _ladder("high"),
+}
+BASELINES = {
+    "Single": "mad_single",
+    "Reflection": "mad_reflect",
+    "Majority of three": "mad_majority",
+    "Equal-cost vote": "equal_vote",
+    "Debate": "mad",
+}
+
+TABLES: dict[str, Callable[[], str]] = {
+    "hetero": partial(shares, RIVALS | {"mad_hetero": HETERO}, VOTE),
+    "hetero_gaps": partial(gaps, {label: (HETERO, cell) for label, cell in RIVALS.items()}),
+    "steps": partial(shares, STEPS, VOTE),
+    "gates": partial(gates, {"cross_check": HETERO, "option_prob": "option/mad_hetero"}, LEAD),
+}
 
 if __name__ == "__main__":
-    main()
+    for name in sys.argv[1:] or TABLES:
+        print(TABLES[name]())
