@@ -4,7 +4,7 @@ python -m benchmarks.study [TABLE...]
 """
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import pandas as pd
@@ -12,11 +12,12 @@ import pandas as pd
 from benchmarks.outcomes import load
 from mad_eval.analysis.intervals import ALPHA, PairedTest, estimate, holm, paired_test
 from mad_eval.calibration.discrimination import auroc
+from mad_eval.methods import METHODS
 from mad_eval.report.table import Column, Table
 from mad_eval.text import estimate_text, percent, score_text
 
 Cells = Mapping[str, str]
-"""From a row's label to its cell, as `SWEEP/CELL`, with `+` between those of different tasks."""
+"""From a row's label to its cell, as `SWEEP/CELL`."""
 TASKS = {
     "mad_arithmetic": "Arithmetic",
     "mad_gsm8k": "GSM8K",
@@ -28,16 +29,17 @@ TASKS = {
 
 
 def outcomes(cell: str) -> pd.DataFrame:
-    return pd.concat(load(*part.split("/", 1)) for part in cell.split("+"))
+    return load(*cell.split("/", 1))
 
 
-def by_task(cell: str) -> dict[str, pd.DataFrame]:
-    tasks = outcomes(cell).groupby("task", sort=False)
+def by_task(cell: str, like: str | None = None) -> dict[str, pd.DataFrame]:
+    """On the questions of `like`, all of which it must have."""
+    tasks = outcomes(cell).loc[outcomes(like or cell).index].groupby("task", sort=False)
     return {f"{TASKS[task]} ({len(rows)})": rows for task, rows in tasks}
 
 
 def markdown(rows: Mapping[str, Mapping[str, str]]) -> str:
-    """From each row's label to its texts, by header. Spaces after a header tell equal ones apart."""
+    """From each row's label to its texts, by header. Trailing spaces tell equal headers apart."""
     headers = dict.fromkeys(header for row in rows.values() for header in row)
     columns = [Column("", str, words=True)]
     columns += [Column(h.strip(), partial(lambda h, label: rows[label].get(h), h)) for h in headers]
@@ -55,11 +57,11 @@ def scores(cells: Cells) -> str:
 
 
 def shares(cells: Cells, base: str) -> str:
-    """Each task's score, and its cost as a share of `base`'s; then the means of the tasks."""
+    """On `base`'s questions: each task's score, its share of `base`'s cost, and their means."""
     rows: dict[str, dict[str, str]] = {}
     for label, cell in cells.items():
-        means = {task: own[["score", "gflops"]].mean() for task, own in by_task(cell).items()}
-        table = pd.DataFrame(means).T
+        tasks = by_task(cell, base).items()
+        table = pd.DataFrame({task: own[["score", "gflops"]].mean() for task, own in tasks}).T
         table["gflops"] /= [own.gflops.mean() for own in by_task(base).values()]
         table.loc["Mean"] = table.mean()
         rows[label] = {}
@@ -68,14 +70,14 @@ def shares(cells: Cells, base: str) -> str:
     return markdown(rows)
 
 
-def gaps(pairs: Mapping[str, tuple[str, str]]) -> str:
-    """The first cell less the second. † stands after Holm's correction for the whole table."""
+def gaps(cell: str, rivals: Cells) -> str:
+    """`cell` less each rival. † stands after Holm's correction for the whole table."""
     tests = {
         (label, task): test
-        for label, pair in pairs.items()
-        for task, test in _tests(*map(by_task, pair)).items()
+        for label, rival in rivals.items()
+        for task, test in _tests(by_task(cell), by_task(rival, cell)).items()
     }
-    rows: dict[str, dict[str, str]] = {label: {} for label in pairs}
+    rows: dict[str, dict[str, str]] = {label: {} for label in rivals}
     corrected = holm([test.p for test in tests.values()])
     for ((label, task), test), p in zip(tests.items(), corrected, strict=True):
         rows[label][task] = estimate_text(test.difference, True, signed=True) + " †" * (p < ALPHA)
@@ -88,7 +90,6 @@ def _tests(
     both = {
         task: rows.assign(rival=rival[task].score, weight=1 / len(rows))
         for task, rows in own.items()
-        if task in rival
     }
     tests = {task: paired_test(b.rival, b.score, bounded=True) for task, b in both.items()}
     if len(both) > 1:
@@ -119,10 +120,6 @@ def _ladder(effort: str, rounds: int = 2) -> str:
     return f"ladder/mad_hetero effort={effort}, rounds={rounds}"
 
 
-def _within(sweeps: Iterable[str], cells: Cells) -> Cells:
-    return {label: "+".join(f"{name}/{cell}" for name in sweeps) for label, cell in cells.items()}
-
-
 LEAD, HETERO, VOTE = "ladder/mad_single", _ladder("medium"), "vote/mad_majority"
 RIVALS = {
     "The lead alone": LEAD,
@@ -143,19 +140,37 @@ STEPS = {
     "High effort, no debate": _ladder("high", 1),
     "High effort": _ladder("high"),
 }
+DEBATE = "debate/mad"
 BASELINES = {
-    "Single": "mad_single",
-    "Reflection": "mad_reflect",
-    "Majority of three": "mad_majority",
-    "Equal-cost vote": "equal_vote",
-    "Debate": "mad",
+    "Single": "debate/mad_single",
+    "Reflection": "debate/mad_reflect",
+    "Majority of three": "debate/mad_majority",
+    "Equal-cost vote": "debate/equal_vote",
+    "mad_hetero": HETERO,
 }
+OTHERS = {
+    "Single": "others/mad_single",
+    "Majority of three": "others/mad_majority",
+    "Debate": "others/mad",
+}
+THINKING = {
+    "The lead alone": "thinking/mad_single thinking=false",
+    "mad_hetero": "thinking/mad_hetero thinking=false",
+    "The lead alone, thinking": "thinking/mad_single thinking=true",
+    "mad_hetero, thinking": "thinking/mad_hetero thinking=true",
+}
+PUBLISHED = {name: f"{'merged' if name == 'mad_rsa' else 'published'}/{name}" for name in METHODS}
 
 TABLES: dict[str, Callable[[], str]] = {
     "hetero": partial(shares, RIVALS | {"mad_hetero": HETERO}, VOTE),
-    "hetero_gaps": partial(gaps, {label: (HETERO, cell) for label, cell in RIVALS.items()}),
+    "hetero_gaps": partial(gaps, HETERO, RIVALS),
     "steps": partial(shares, STEPS, VOTE),
     "gates": partial(gates, {"cross_check": HETERO, "option_prob": "option/mad_hetero"}, LEAD),
+    "thinking": partial(scores, THINKING),
+    "debate": partial(shares, BASELINES | {"Debate": DEBATE}, DEBATE),
+    "debate_gaps": partial(gaps, DEBATE, BASELINES),
+    "others": partial(scores, OTHERS),
+    "published": partial(scores, PUBLISHED),
 }
 
 if __name__ == "__main__":
