@@ -19,6 +19,10 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Tests run side by side, and threads that spin while they wait would starve each other.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
+# Behind a mirror this may be set to years, which overflows the wait of the hub client's sockets.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 0) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
+
 # A shell's background jobs ignore Ctrl-C, and the tests' own processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
