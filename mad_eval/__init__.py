@@ -1,4 +1,4 @@
 """Multi-agent debate for lm-evaluation-harness.
 
-Every Python process imports this file through `mad_eval.pth`, so it imports nothing.
+Every Python process imports this file through `mad_eval.start`, so it imports nothing.
 """

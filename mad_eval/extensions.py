@@ -6,6 +6,7 @@ import runpy
 import tokenize
 from collections.abc import Mapping
 from pathlib import Path
+from types import LazyImportType
 from typing import Any
 
 from mad_eval.config import Settings, resolve
@@ -50,7 +51,9 @@ def load(setting: str, name: str, built_in: Mapping[str, Any]) -> Any:
             # Run from the source each time, so that an edit always takes effect.
             names = runpy.run_path(str(Path(source).expanduser()))
         else:
-            names = vars(pkgutil.resolve_name(source))
+            names = dict(vars(pkgutil.resolve_name(source)))
+        if isinstance(names.get(attribute), LazyImportType):
+            names[attribute] = names[attribute].resolve()
     except Exception as error:
         raise MadError(f"{setting}={name}: {type(error).__name__}: {error}") from error
     if not callable(names.get(attribute)):

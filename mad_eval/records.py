@@ -1,7 +1,5 @@
 """The values that cross module borders. None of them holds a gold answer."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from array import array

@@ -1,16 +1,15 @@
 """Makes plain `lm_eval` find our models and tasks, which 0.4.13 has no plugin system for.
 
-`mad_eval.pth` runs `install()` in every Python process, so nothing more is imported until
+`mad_eval.start` runs `install()` in every Python process, so nothing more is imported until
 lm-eval itself is.
 """
 
 import sys
+lazy from collections.abc import Sequence
+lazy from importlib.machinery import ModuleSpec, PathFinder
+lazy from types import ModuleType
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
+lazy from mad_eval.harness import hooks
 
 # A module of lm-eval, and the function of `mad_eval.harness.hooks` to run once it has loaded.
 HOOKS = {
@@ -27,20 +26,16 @@ class HarnessFinder:
 
     @staticmethod
     def find_spec(
-        name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
-    ) -> "ModuleSpec | None":
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name not in HOOKS:
             return None
-        from importlib.machinery import PathFinder
-
         spec = PathFinder.find_spec(name, path, target)
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
-        def execute_and_hook(module: "ModuleType") -> None:
-            from mad_eval.harness import hooks
-
+        def execute_and_hook(module: ModuleType) -> None:
             execute(module)
             getattr(hooks, HOOKS[name])(module)
 

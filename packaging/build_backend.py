@@ -1,4 +1,4 @@
-"""setuptools, plus `mad_eval.pth` in every wheel.
+"""setuptools, plus `mad_eval.start` in every wheel.
 
 setuptools has no setting that puts a file at the top of both normal and editable wheels.
 """
@@ -10,23 +10,23 @@ from setuptools import build_meta
 from setuptools.build_meta import *  # noqa: F403
 from wheel.wheelfile import WheelFile
 
-PTH = Path(__file__).with_name("mad_eval.pth")
+START = Path(__file__).with_name("mad_eval.start")
 
 
-def _add_pth(directory: str, name: str) -> str:
+def _add_start(directory: str, name: str) -> str:
     path = Path(directory, name)
     with WheelFile(path) as wheel:
         files = [(i, wheel.read(i)) for i in wheel.infolist() if i.filename != wheel.record_path]
     with WheelFile(path, "w") as wheel:
-        wheel.write(PTH, PTH.name)
+        wheel.write(START, START.name)
         for info, data in files:
             wheel.writestr(info, data)
     return name
 
 
 def build_wheel(wheel_directory: str, *args: Any, **kwargs: Any) -> str:
-    return _add_pth(wheel_directory, build_meta.build_wheel(wheel_directory, *args, **kwargs))
+    return _add_start(wheel_directory, build_meta.build_wheel(wheel_directory, *args, **kwargs))
 
 
 def build_editable(wheel_directory: str, *args: Any, **kwargs: Any) -> str:
-    return _add_pth(wheel_directory, build_meta.build_editable(wheel_directory, *args, **kwargs))
+    return _add_start(wheel_directory, build_meta.build_editable(wheel_directory, *args, **kwargs))

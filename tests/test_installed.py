@@ -35,7 +35,7 @@ def test_a_wheel_holds_every_file_of_the_packages(tmp_path):
     shutil.copytree(Path(__file__).parents[1], source, ignore=left_out)
     code = "import sys; sys.path[0] = 'packaging'; import build_backend as b; b.build_wheel('..')"
     homes = {"mad_eval": "mad_eval", "tasks": "mad_eval/tasks", "tui": "mad_eval/tui"}
-    wanted = {"mad_eval.pth"} | {
+    wanted = {"mad_eval.start"} | {
         f"{home}/{file.relative_to(source / folder).as_posix()}"
         for folder, home in homes.items()
         for file in (source / folder).rglob("*")

@@ -6,7 +6,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+lazy from platformdirs import user_state_path
+
 from mad_eval.errors import MadError
+lazy from mad_eval.store import Store, store_path
+lazy from mad_eval.tui.app import MadApp
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,11 +26,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(store: str | None, names: Sequence[str], demo: bool) -> int:
-    from platformdirs import user_state_path
-
-    from mad_eval.store import Store, store_path
-    from mad_eval.tui.app import MadApp
-
     path, runs = store_path(store), []
     if names or path.exists():
         with Store(path) as opened:

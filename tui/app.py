@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -23,11 +23,14 @@ from mad_eval.tui.screens.page import Page
 from mad_eval.tui.screens.runs import DemoScreen, RunsScreen
 from mad_eval.tui.themes import DARK, LIGHT, series_variables
 from mad_eval.tui.widgets.run_table import LETTERS
+lazy from mad_eval.tui import demo
+lazy from mad_eval.tui.launching.draft import RunDraft
+lazy from mad_eval.tui.screens.ask import AskScreen
+lazy from mad_eval.tui.screens.compare import CompareScreen
+lazy from mad_eval.tui.screens.new_run import NewRunScreen
+lazy from mad_eval.tui.screens.progress import ProgressScreen
+lazy from mad_eval.tui.screens.replay import ReplayScreen
 
-if TYPE_CHECKING:
-    from mad_eval.tui.launching.draft import RunDraft
-
-_Form = TypeVar("_Form", bound=Page)
 # The first screen needs none of these, so they are imported behind it.
 _LATER_SCREENS = ("replay", "new_run", "progress", "ask", "compare")
 
@@ -96,8 +99,6 @@ class MadApp(App[None]):
     @background
     async def action_demo(self) -> None:
         def unpack(folder: str) -> Library:
-            from mad_eval.tui import demo
-
             demo.unpack(path := Path(folder, "demo.db"))
             return Library(path, "recorded runs · ⏎ opens one, c compares them")
 
@@ -112,24 +113,16 @@ class MadApp(App[None]):
         if self._demo_folder:
             self._demo_folder.cleanup()
 
-    def action_new(self, draft: "RunDraft | None" = None) -> None:
-        from mad_eval.tui.screens.new_run import NewRunScreen
-
+    def action_new(self, draft: RunDraft | None = None) -> None:
         self._show_kept(NewRunScreen).draft_to_fill = draft
 
     def action_ask(self) -> None:
-        from mad_eval.tui.screens.ask import AskScreen
-
         self._show_kept(AskScreen)
 
     def replay(self, run: RunRow, debate: DebateId | None = None) -> None:
-        from mad_eval.tui.screens.replay import ReplayScreen
-
         self.push_screen(ReplayScreen(run, debate))
 
     def compare(self, runs: Sequence[RunRow]) -> None:
-        from mad_eval.tui.screens.compare import CompareScreen
-
         runs = list({run.id: run for run in runs}.values())
         if len(runs) > len(LETTERS):
             self.say(
@@ -140,8 +133,6 @@ class MadApp(App[None]):
 
     def follow(self, id: str, launch: Launch | None = None) -> None:
         """Watch a run, or a launch that will become one."""
-        from mad_eval.tui.screens.progress import ProgressScreen
-
         self.go_home()
         self.push_screen(ProgressScreen(id, launch))
 
@@ -166,7 +157,7 @@ class MadApp(App[None]):
             self.pop_screen()
         self.library = self._own_library
 
-    def _show_kept(self, kind: type[_Form]) -> _Form:
+    def _show_kept[Form: Page](self, kind: type[Form]) -> Form:
         """Forms keep what was typed into them."""
         if not isinstance(self.screen, kind):
             if not self.is_screen_installed(kind.__name__):

@@ -4,9 +4,10 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from textual.dom import DOMNode
+lazy from anyio import BrokenWorkerProcess, to_process
 
 from mad_eval.analysis.loaded import with_provisional
 from mad_eval.errors import MadError
@@ -15,9 +16,6 @@ from mad_eval.text import terminal_safe
 from mad_eval.tui.readings import opened
 
 _LARGE = 2000
-_Node = TypeVar("_Node", bound=DOMNode)
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 class Library:
@@ -27,38 +25,36 @@ class Library:
         self.path = path
         self.label = label or str(path.relative_to(path.parent.parent))
 
-    async def read(
+    async def read[**Arguments, Result](
         self,
-        reader: Callable[Concatenate[Store, _Arguments], _Result],
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Result:
+        reader: Callable[Concatenate[Store, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
         return await asyncio.to_thread(lambda: opened(self.path, reader, *args, **kwargs))
 
-    async def peek(
+    async def peek[**Arguments, Result](
         self,
-        reader: Callable[Concatenate[Store, _Arguments], _Result],
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Result:
+        reader: Callable[Concatenate[Store, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
         """A read for the screen alone, in which unfinished runs have provisional scores."""
         return await self.read(lambda store: reader(with_provisional(store), *args, **kwargs))
 
-    async def work_out(
+    async def work_out[**Arguments, Result](
         self,
         runs: Iterable[RunRow],
-        reader: Callable[Concatenate[Store, _Arguments], _Result],
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Result:
+        reader: Callable[Concatenate[Store, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
         """A read of all that `runs` hold.
 
         For large ones a child process does it: a thread would slow the keys, and cannot be stopped.
         """
         if sum(run.questions for run in runs) < _LARGE:
             return await self.read(reader, *args, **kwargs)
-        from anyio import BrokenWorkerProcess, to_process
-
         work = functools.partial(opened, self.path, reader, *args, **kwargs)
         try:
             return await to_process.run_sync(work, cancellable=True)
@@ -66,16 +62,16 @@ class Library:
             raise MadError("the process reading the store died: is there enough memory?") from None
 
 
-def background(
-    method: Callable[Concatenate[_Node, _Arguments], Awaitable[None]],
-) -> Callable[Concatenate[_Node, _Arguments], None]:
+def background[Node: DOMNode, **Arguments](
+    method: Callable[Concatenate[Node, Arguments], Awaitable[None]],
+) -> Callable[Concatenate[Node, Arguments], None]:
     """Calling the method starts it as a worker, in place of its last call if that is unfinished.
 
     A `MadError` from it is shown to the user.
     """
 
     @functools.wraps(method)
-    def start(node: _Node, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+    def start(node: Node, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         async def reported() -> None:
             try:
                 await method(node, *args, **kwargs)

@@ -1,28 +1,22 @@
 """The slow reads. A child process can import these without Textual."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from mad_eval import analysis
 from mad_eval.analysis.loaded import with_provisional
 from mad_eval.analysis.persuasion import Sway, persuasion
 from mad_eval.store import Store
-
-if TYPE_CHECKING:
-    from mad_eval.analysis.comparison import Comparison
-    from mad_eval.analysis.pairing import Disagreement
-    from mad_eval.analysis.provisional import Provisional
-    from mad_eval.analysis.rounds import Dynamics
-    from mad_eval.analysis.summary import Section, Summary
-    from mad_eval.analysis.thresholds import GateCurve, GatePoint
-
-_Result = TypeVar("_Result")
+lazy from mad_eval.analysis.comparison import Comparison
+lazy from mad_eval.analysis.pairing import Disagreement
+lazy from mad_eval.analysis.provisional import Provisional, provisional_scores
+lazy from mad_eval.analysis.rounds import Dynamics
+lazy from mad_eval.analysis.summary import Section, Summary
+lazy from mad_eval.analysis.thresholds import GateCurve, GatePoint
 
 
-def opened(path: Path, reader: Callable[..., _Result], *args: Any, **kwargs: Any) -> _Result:
+def opened[Result](path: Path, reader: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
     with Store(path) as store:
         return reader(store, *args, **kwargs)
 
@@ -59,6 +53,4 @@ def sways(store: Store, run: str) -> list[Sway]:
 
 
 def so_far(store: Store, run: str) -> list[Provisional]:
-    from mad_eval.analysis.provisional import provisional_scores
-
     return provisional_scores(analysis.load_run(with_provisional(store), run))

@@ -4,15 +4,12 @@ Textual reads a plain string as markup, so other people's text goes through `tex
 """
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from textual.content import Content
 from textual.widget import Widget
 
 from mad_eval.text import one_line, score_text, short_model, terminal_safe
 from mad_eval.tui.themes import colour_of
-
-_Widget = TypeVar("_Widget", bound=Widget)
 
 GOOD, BAD, CAUTION, FAINT = "$text-success", "$text-error", "$text-warning", "$text-muted"
 _STATES = {
@@ -54,7 +51,7 @@ def lines(parts: Iterable[Content | str | None]) -> Content:
     )
 
 
-def boxed(widget: _Widget, title: str = "") -> _Widget:
+def boxed[Boxed: Widget](widget: Boxed, title: str = "") -> Boxed:
     widget.border_title = line(title)
     return widget.add_class("box")
 

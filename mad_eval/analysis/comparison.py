@@ -33,6 +33,7 @@ from mad_eval.errors import MadError, suggest
 from mad_eval.identity.runs import RunIdentity
 from mad_eval.store import RunRow, Store
 from mad_eval.text import score_text, some
+lazy from mad_eval.report.comparison import comparison_file
 
 _PROMPTING = {
     "apply_chat_template": "whether first answers use the chat template",
@@ -125,8 +126,6 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         """How a notebook shows it."""
-        from mad_eval.report.comparison import comparison_file
-
         return comparison_file(self, "html")
 
 
@@ -274,7 +273,7 @@ def _sheet(ground: CommonGround, contender: Contender) -> _Sheet:
 
 def _section(ground: CommonGround, baseline: str | None, tester: Test) -> SectionComparison:
     sheets = [_sheet(ground, contender) for contender in ground.contenders]
-    copies = np.min([sheet.copies for sheet in sheets], axis=0)
+    copies = np.stack([sheet.copies for sheet in sheets]).min(axis=0)
     bounded = all(in_unit_range(sheet.scores) for sheet in sheets)
     standings = [_standing(ground, sheet, copies, bounded) for sheet in sheets]
     task = ground.tasks[0]

@@ -88,7 +88,7 @@ class AnswerSheet:
     packed: Mapping[DebateId, str]
 
     @classmethod
-    def of(cls, run: LoadedRun) -> "AnswerSheet":
+    def of(cls, run: LoadedRun) -> AnswerSheet:
         return cls(answer_lists(run.store, run.row.id))
 
     def rounds(self, line: DebateLine) -> list[list[Given]]:

@@ -1,7 +1,5 @@
 """A paired difference in plain words."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import TYPE_CHECKING
 

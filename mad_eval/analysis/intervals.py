@@ -41,7 +41,8 @@ class PairedTest:
 
 
 def in_unit_range(scores: ArrayLike) -> bool:
-    return bool(np.min(scores) >= 0 and np.max(scores) <= 1)
+    values = np.asarray(scores)
+    return bool(values.min() >= 0 and values.max() <= 1)
 
 
 def estimate(
@@ -141,4 +142,4 @@ def _far_tail(gaps: Floats) -> float:
     values, counts = np.unique(gaps, return_counts=True)
     stakes = np.geomspace(0.002, 0.98, 40)
     growth = (np.log1p(np.outer(stakes, values)) * counts).sum(axis=1) + np.log1p(-stakes)
-    return float(np.exp(-max(growth.max(), 0)))
+    return float(np.exp(-growth.max(initial=0)))

@@ -1,21 +1,19 @@
 """One run's rows, each kind read once and only when a figure needs it."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard
 
 from mad_eval.errors import MadError, suggest
 from mad_eval.methods import METHODS
 from mad_eval.store import DebateId, DebateRow, RunRow, Store, TaskRow, TurnRow
 from mad_eval.store.tallies import DebateTally, debate_tallies
-
-if TYPE_CHECKING:
-    from mad_eval.replay import Outcome, Replay, StoredDebate
+lazy from mad_eval.config import Settings
+lazy from mad_eval.replay import Outcome, Replay
+lazy from mad_eval.replay.stored import StoredDebate, stored_reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +49,6 @@ class LoadedRun:
     @cached_property
     def replay(self) -> Replay:
         """Under its own settings. Loaded on use, since listing runs must be quick."""
-        from mad_eval.config import Settings
-        from mad_eval.replay import Replay
-
         return Replay(Settings.saved(self.row.settings))
 
     def check_first_answers(self) -> None:
@@ -65,15 +60,11 @@ class LoadedRun:
             )
 
     def stored(self, debate: DebateRow) -> StoredDebate:
-        from mad_eval.replay.stored import StoredDebate, stored_reader
-
         reader = stored_reader(self.tasks[debate.task].reader)
         return StoredDebate(self.store, debate, reader, self.turns[debate.id])
 
     def outcome(self, debate: DebateRow) -> Outcome:
         """As it was run."""
-        from mad_eval.replay import Outcome
-
         turns = self.turns[debate.id]
         verdict = next(turn for turn in turns if turn.number == debate.turn)
         return Outcome(verdict, turns, debate.route, debate.gate_value)
@@ -110,8 +101,6 @@ def same_answer(reader: str, first: str | None, second: str | None) -> bool:
     """As the reader of that name counts votes. No answer equals none."""
     if first is None or second is None or first == second or reader != "math":
         return first is not None and first == second
-    from mad_eval.replay.stored import stored_reader
-
     return stored_reader(reader).same(first, second)
 
 

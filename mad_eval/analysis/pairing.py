@@ -36,7 +36,7 @@ class Contender:
             if all(name in scored for scored in self.questions)
         }
 
-    def clash(self, other: "Contender", task: str) -> str | None:
+    def clash(self, other: Contender, task: str) -> str | None:
         """Why some run of the one cannot be set against some run of the other, if so."""
         runs = (zip(c.runs, c.questions, strict=True) for c in (self, other))
         causes = (
@@ -65,7 +65,7 @@ class CommonGround:
         """One run's debates on each shared question."""
         return [scored[task.name][key] for task in self.tasks for key in self.keys[task.name]]
 
-    def parts(self) -> list["CommonGround"]:
+    def parts(self) -> list[CommonGround]:
         """The smaller groups and the tasks inside a group."""
         members = defaultdict(list)
         for task in self.tasks:

@@ -15,6 +15,8 @@ import threading
 from itertools import zip_longest
 from typing import Any
 
+lazy import sympy
+
 from mad_eval.errors import MadError
 
 CPU_SECONDS = 3.0
@@ -83,8 +85,6 @@ def equivalent(first: str, second: str) -> bool:
 
 def _differ_in_scale(first: Any, second: Any) -> bool:
     """math-verify rounds to a fixed number of places, so that all tiny values pass for equal."""
-    import sympy
-
     if isinstance(first, str) or isinstance(second, str):
         return False
     tolerance = _ROUNDED if first.has(sympy.Float) or second.has(sympy.Float) else _EXACT
@@ -98,8 +98,6 @@ def _differ_in_scale(first: Any, second: Any) -> bool:
 
 def _magnitudes(parsed: Any) -> list[Any]:
     """The size of each expression in it, with an arbitrary value for each letter."""
-    import sympy
-
     if isinstance(parsed, sympy.MatrixBase):
         return [size for entry in parsed.flat() for size in _magnitudes(entry)]
     if not isinstance(parsed, sympy.Expr):
@@ -107,7 +105,7 @@ def _magnitudes(parsed: Any) -> list[Any]:
     values = {x: sympy.Rational(sum(str(x).lower().encode()), 97) for x in parsed.free_symbols}
     try:
         size = abs(parsed.subs(values).doit().evalf(_DIGITS))
-    except (ArithmeticError, AttributeError, TypeError, ValueError):
+    except ArithmeticError, AttributeError, TypeError, ValueError:
         return []
     # What is left of a difference that cancels has no digit of precision.
     return [size if size.is_comparable else 0] if size.is_Number and size.is_finite else []
@@ -115,6 +113,7 @@ def _magnitudes(parsed: Any) -> list[Any]:
 
 def serve() -> None:
     """Answer comparisons from standard input until it closes."""
+    # Not lazy: the import would count against the first comparison's time.
     from math_verify import parse, verify
 
     def compare(first: str, second: str) -> bool:

@@ -1,11 +1,11 @@
 """What a task's filters and stop strings show of its answers, going by its config alone."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+lazy from lm_eval.filters.extraction import RegexFilter
 
 ALONE = "{}"
 ENDINGS = (
@@ -35,8 +35,6 @@ class Filter:
     steps: tuple[tuple[str, int], ...]
 
     def __call__(self, reply: str) -> str:
-        from lm_eval.filters.extraction import RegexFilter
-
         for pattern, select in self.steps:
             try:
                 step = RegexFilter(pattern, select, fallback="")

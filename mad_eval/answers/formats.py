@@ -3,8 +3,6 @@
 The form that a task wants is found by trying a few of its own targets on its own scoring.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 

@@ -8,6 +8,8 @@ from decimal import Context, Inexact
 from fractions import Fraction
 from typing import Any
 
+lazy from babel import numbers
+
 SCALES = {
     **dict.fromkeys(("thousand", "tausend", "тыс", "千", "천"), 10**3),
     **dict.fromkeys(("万", "萬", "만"), 10**4),
@@ -94,8 +96,6 @@ def _in_english(numeral: str, language: str | None) -> str:
         return numeral.replace(",", ".")
     if _ENGLISH.fullmatch(numeral) and (not language or re.search(r",\d\d0$", numeral)):
         return numeral
-    from babel import numbers
-
     own = ("de",) if language and numbers.get_decimal_symbol(language) == "," else ()
     for locale in (*own, *_LOCALES):
         with suppress(numbers.NumberFormatError, ArithmeticError):

@@ -63,7 +63,7 @@ def parsed(text: str) -> ast.Module | None:
             tree = ast.parse(text)
             # This refuses a stray `return`, and a tree too deep to walk. Nothing is run.
             compile(ast.unparse(tree), "<reply>", "exec")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
     return tree
 

@@ -17,6 +17,7 @@ from mad_eval.answers.reader import Reader
 from mad_eval.answers.shapes import WORD_PAIRS, Shape
 from mad_eval.answers.statements import VotingReader
 from mad_eval.errors import MadError, suggest
+lazy from mad_eval.answers.chess import MoveReader, SquareReader
 
 _TEXT = (
     "Reply with your full, revised response and nothing else. Keep to every instruction in the "
@@ -31,18 +32,6 @@ _MATCHES = re.compile(r"(?:^|[\W_])(?:exact|em|f1|acc|accuracy|match|correct|ver
 _KNOWS_LATEX = re.compile(r"(?i)boxed|latex|math_verify|is_equiv")
 
 
-def _square() -> Reader:
-    from mad_eval.answers.chess import SquareReader
-
-    return SquareReader()
-
-
-def _move() -> Reader:
-    from mad_eval.answers.chess import MoveReader
-
-    return MoveReader()
-
-
 READERS: dict[str, Callable[[], Reader]] = {
     "number": NumberReader,
     "math": MathReader,
@@ -52,8 +41,8 @@ READERS: dict[str, Callable[[], Reader]] = {
     "code": CodeReader,
     "behaviour": BehaviourReader,
     "text": lambda: Reader(_TEXT),
-    "square": _square,
-    "move": _move,
+    "square": lambda: SquareReader(),
+    "move": lambda: MoveReader(),
 }
 
 

@@ -1,7 +1,5 @@
 """What a task's targets have in common: their kind, and how they are written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,20 +1,15 @@
 """One backend for each model, however many agents and runs use it."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from mad_eval.backends.vllm.program import why_local
-
-if TYPE_CHECKING:
-    from mad_eval.backends.backend import Backend
-    from mad_eval.backends.local import LocalModels
-    from mad_eval.backends.server import Servers
-    from mad_eval.backends.vllm.models import VllmModels
-    from mad_eval.config import Agent
+lazy from mad_eval.backends.backend import Backend
+lazy from mad_eval.backends.local import LocalModels
+lazy from mad_eval.backends.server import Servers
+lazy from mad_eval.backends.vllm.models import VllmModels
+lazy from mad_eval.config import Agent
 
 log = logging.getLogger(__name__)
 
@@ -51,18 +46,12 @@ class Backends:
 
     @cached_property
     def _vllm(self) -> VllmModels:
-        from mad_eval.backends.vllm.models import VllmModels
-
         return VllmModels()
 
     @cached_property
     def _local(self) -> LocalModels:
-        from mad_eval.backends.local import LocalModels
-
         return LocalModels()
 
     @cached_property
     def _servers(self) -> Servers:
-        from mad_eval.backends.server import Servers
-
         return Servers()

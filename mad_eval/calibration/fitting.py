@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+lazy from sklearn.linear_model import LogisticRegression
 
 from mad_eval import gates
 from mad_eval.calibration import replays
@@ -73,8 +74,6 @@ def fit(cases: Cases, gate: str, budget: float) -> Fit:
 
 def combine(cases: Cases, probing: bool = True) -> dict[str, float]:
     """A logistic regression of a right first answer on the stored gates, shrunk towards zero."""
-    from sklearn.linear_model import LogisticRegression
-
     allowed = (name for name in COMBINED if probing or not SIGNAL_GATES[name].probes)
     if not (names := [name for name in allowed if _is_stored(cases, name)]):
         raise MadError("the runs hold no probabilities and no probes: run them with probe=true")

@@ -55,4 +55,4 @@ def votes(cases: Cases, voters: Sequence[Sequence[Said]]) -> list[float]:
         # They may have sat in other runs' seats.
         return replay.vote(case.stored, [said.turn._replace(seat=0) for said in own]) or 0.0
 
-    return list(map(vote, cases.listed, voters))
+    return list(map(vote, cases.listed, voters, strict=True))

@@ -8,11 +8,13 @@ import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
+lazy from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
 from mad_eval.cli.shared import Shared
 from mad_eval.errors import Interrupted, MadError
+lazy from mad_eval.text import one_line
 
 COMMANDS = {
     "runs": "list the runs in the store, with their progress and scores",
@@ -45,8 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return 0
     except MadError as error:
-        from mad_eval.text import one_line
-
         # Names and servers' messages are other people's text.
         error.args = (one_line(str(error)),)
         return error.report()
@@ -107,6 +107,4 @@ def _app() -> App:
 
 
 def _version() -> str:
-    from importlib.metadata import version
-
     return f"mad-eval {version('mad-eval')}"

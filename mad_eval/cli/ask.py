@@ -10,6 +10,11 @@ from mad_eval.cli.shared import Required, Shared
 from mad_eval.errors import MadError
 from mad_eval.harness.arguments import mapping
 from mad_eval.report.jsonable import json_text
+lazy from mad_eval.analysis.transcripts import transcript
+lazy from mad_eval.cli.live import Events, Replies
+lazy from mad_eval.config import resolve
+lazy from mad_eval.running.ask import ask
+lazy from mad_eval.store import Store
 
 
 def run(
@@ -33,12 +38,6 @@ def run(
 
 
 def _ask(question: str, method: str, model_args: Sequence[str], shared: Shared) -> None:
-    from mad_eval.analysis.transcripts import transcript
-    from mad_eval.cli.live import Events, Replies
-    from mad_eval.config import resolve
-    from mad_eval.running.ask import ask
-    from mad_eval.store import Store
-
     given = mapping("--model_args", model_args)
     if shared.store:
         given["store"] = shared.store

@@ -6,6 +6,9 @@ from mad_eval.cli.shared import Required, Several, Shared
 from mad_eval.errors import MadError
 from mad_eval.report.files import writing
 from mad_eval.store import Store
+lazy from mad_eval.calibration import calibrate
+lazy from mad_eval.calibration.figure import images
+lazy from mad_eval.calibration.tables import calibration_text
 
 
 def run(
@@ -28,9 +31,6 @@ def run(
         out: Write a panel file, FILE.yaml.
         figure: Draw the gates' curves, as FILE.png or FILE.pdf.
     """
-    from mad_eval.calibration import calibrate
-    from mad_eval.calibration.tables import calibration_text
-
     kind = Path(figure or "").suffix[1:].lower()
     if figure and kind not in ("png", "pdf"):
         raise MadError(f"--figure {figure}: need a name that ends in .png or .pdf")
@@ -42,8 +42,6 @@ def run(
         with writing(out) as file:
             file.write(found.panel_file)
     if figure:
-        from mad_eval.calibration.figure import images
-
         with writing(figure) as file:
             file.buffer.write(images(found)[kind])
     shared.print(found, calibration_text)

@@ -7,6 +7,8 @@ from mad_eval.cli.shared import Required, Shared
 from mad_eval.errors import MadError
 from mad_eval.report.files import writing
 from mad_eval.store import Store
+lazy from mad_eval.analysis.comparison import compare
+lazy from mad_eval.report.comparison import comparison_file, comparison_text
 
 
 def run(
@@ -25,9 +27,6 @@ def run(
         subtasks: Also compare the tasks inside each group.
         out: Also write the tables to a file that ends in .md, .tex, .html, .csv or .json.
     """
-    from mad_eval.analysis.comparison import compare
-    from mad_eval.report.comparison import comparison_file, comparison_text
-
     with Store(shared.store) as store:
         comparison = compare(store, _groups(store, runs), baseline, subtasks, metric)
     if out:

@@ -14,6 +14,7 @@ from mad_eval.report.files import write_files
 from mad_eval.report.table import Table, rendered
 from mad_eval.store import Store
 from mad_eval.text import one_line
+lazy from mad_eval.export.open_llm import open_llm
 
 _PURPOSES = FORMATS | {
     "leaderboard": "a ranked table for each task",
@@ -44,8 +45,6 @@ def run(
         return
     with Store(shared.store) as store:
         if format == "open-llm":
-            from mad_eval.export.open_llm import open_llm
-
             table = (found := open_llm(store, runs)).table()
             shared.print(found, _written([table], table.csv(), out, "open_llm"))
             return

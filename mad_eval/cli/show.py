@@ -28,6 +28,10 @@ from mad_eval.report.terminal import paragraph
 from mad_eval.report.transcript import mark, transcript_text
 from mad_eval.store import Store
 from mad_eval.text import counted, one_line, panel_text, terminal_safe
+lazy from mad_eval.analysis.provisional import provisional_scores
+lazy from mad_eval.analysis.rounds import dynamics
+lazy from mad_eval.report.pages import html_page, markdown_page
+lazy from mad_eval.report.rounds import agent_table, round_table
 
 USUAL_LIMIT = 50
 _ONLY = Parameter(help=f"Choose debates (repeatable): {', '.join(FILTERS)}.")
@@ -98,8 +102,6 @@ def _chosen(run: LoadedRun, debates: Sequence[str], options: Options) -> list[De
 def _print_summary(run: LoadedRun, options: Options, shared: Shared) -> None:
     summary = summarize(run.store, run, options.task)
     if shared.json:
-        from mad_eval.analysis.rounds import dynamics
-
         found = [dynamics(run, section.name) for section in summary.sections]
         sways = persuasion(run, options.task) if options.persuasion else None
         print(json_text(fields_of(summary) | {"dynamics": found, "persuasion": sways}))
@@ -114,8 +116,6 @@ def _summary_blocks(run: LoadedRun, summary: Summary, options: Options) -> Itera
     row = run.row
     about = [f"Run {row.name} ({row.id})", method_text(row), panel_text(seat_models(row))]
     if row.status != "finished":
-        from mad_eval.analysis.provisional import provisional_scores
-
         why = f"retrying: {row.error}" if row.state == "retrying" else row.error or row.status
         ended = f"{len(run.debates):,} of {counted(row.questions, 'debate')}"
         about.append(f"Unfinished, with {ended} ({why.rstrip('.')}).")
@@ -125,9 +125,6 @@ def _summary_blocks(run: LoadedRun, summary: Summary, options: Options) -> Itera
     for section in summary.sections:
         yield route_table(section).text()
         if section.routes[-1].score is not None:
-            from mad_eval.analysis.rounds import dynamics
-            from mad_eval.report.rounds import agent_table, round_table
-
             course = dynamics(run, section.name)
             if len(course.rounds) > 1 or len(course.agents) > 1:
                 yield from (round_table(course).text(), agent_table(course).text())
@@ -181,8 +178,6 @@ def _mention_provisional(run: LoadedRun) -> None:
 def _write_pages(
     run: LoadedRun, lines: list[DebateLine], limit: int, options: Options, shared: Shared
 ) -> None:
-    from mad_eval.report.pages import html_page, markdown_page
-
     if not lines:
         raise MadError(f"no debate of run {run.row.name} fits, so there is no page to write")
     shown = lines[:limit]

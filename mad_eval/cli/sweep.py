@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,9 +14,9 @@ from mad_eval.cli.shared import Several, Shared
 from mad_eval.errors import MadError
 from mad_eval.harness.arguments import mapping
 from mad_eval.methods import METHODS
-
-if TYPE_CHECKING:
-    from mad_eval.sweep.plan import Plan
+lazy from mad_eval.sweep import commands
+lazy from mad_eval.sweep.pages import report_json, report_text
+lazy from mad_eval.sweep.plan import Axis, HarnessOptions, Plan
 
 _MOST_IN_RANGE = 2000
 _METHODS = Parameter(
@@ -82,8 +82,6 @@ def run(
         pilot: The pilot's questions for each task. By default 8.
         report: Run nothing: only write the tables and figures of the sweep in this folder.
     """
-    from mad_eval.sweep import commands
-
     logging.getLogger("mad_eval.sweep").setLevel(logging.INFO)
     logging.getLogger("lm_eval").setLevel(logging.ERROR)
     # Some tasks print as they load or score, which would spoil the JSON.
@@ -98,14 +96,10 @@ def run(
             results = commands.report(report, shared.store)
         else:
             results = commands.sweep(_plan(asked, passed, shared.store))
-    from mad_eval.sweep.pages import report_json, report_text
-
     print(report_json(results) if shared.json else report_text(results))
 
 
-def _plan(asked: Asked, passed: Passed, store: str | None) -> "Plan":
-    from mad_eval.sweep.plan import Axis, HarnessOptions, Plan
-
+def _plan(asked: Asked, passed: Passed, store: str | None) -> Plan:
     if not asked.tasks:
         raise MadError("give --tasks, such as --tasks mad_arithmetic, or --report FOLDER")
     return Plan(

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -14,9 +14,8 @@ from mad_eval.harness.arguments import mapping
 from mad_eval.report import terminal
 from mad_eval.report.table import Column, Table
 from mad_eval.text import counted, percent
-
-if TYPE_CHECKING:
-    from mad_eval.harness.census import TaskReading
+lazy from mad_eval.harness.census import TaskReading, census
+lazy from mad_eval.harness.reuse import repeating
 
 
 def run(
@@ -33,9 +32,6 @@ def run(
         include_path: As for lm_eval.
         metadata: As for lm_eval.
     """
-    from mad_eval.harness.census import census
-    from mad_eval.harness.reuse import repeating
-
     logging.getLogger("lm_eval").setLevel(logging.ERROR)
     names = [name for pattern in patterns for name in pattern.split(",") if name]
     with redirect_stdout(sys.stderr), repeating(()):
@@ -43,7 +39,7 @@ def run(
     shared.print(found, _text)
 
 
-def _text(found: Sequence["TaskReading"]) -> str:
+def _text(found: Sequence[TaskReading]) -> str:
     columns: list[Column[TaskReading]] = [
         Column("Task", lambda line: line.task, words=True),
         Column("Standing", lambda line: line.standing, words=True),

@@ -153,7 +153,7 @@ class Agent(AgentOptions):
         switches = self.thinking, self.vllm_args, self.extra_body
         return self.model, self.urls, self.revision, self.dtype, *switches
 
-    def is_copy_of(self, other: "Agent") -> bool:
+    def is_copy_of(self, other: Agent) -> bool:
         """Whether the two are asked in just the same way."""
         return {**vars(self), "weight": None} == {**vars(other), "weight": None}
 

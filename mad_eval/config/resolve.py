@@ -1,7 +1,7 @@
 """From what users type to checked settings, before any model loads."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -33,7 +33,6 @@ ARGUMENTS = frozenset(
 )
 _OFF_THE_LADDER = {"stop", "summarize", "topology", "peers", "speak"}
 _SECRET_WORDS = ("key", "token", "password", "secret", "auth_token")
-_Model = TypeVar("_Model", bound=BaseModel)
 
 
 def resolve(method: str, arguments: Mapping[str, Any]) -> Settings:
@@ -200,7 +199,9 @@ def _unknown(name: str, valid: frozenset[str]) -> str:
     return f"{name} is unknown: {suggest(name, valid)}"
 
 
-def _check(model: type[_Model], fields: Mapping[str, Any], where: str = "") -> _Model:
+def _check[Model: BaseModel](
+    model: type[Model], fields: Mapping[str, Any], where: str = ""
+) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as invalid:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, field_validator
 
@@ -15,9 +15,8 @@ _OTHERS, _OTHERS_ON_OPTIONS = 0.5, 0.25
 """Another model's vote against the lead's, if no weights are given. Where there are few options, a
 weak model hits on the same wrong one as others do; elsewhere its mistakes scatter."""
 Finite = Annotated[float, Field(allow_inf_nan=False)]
-_Value = TypeVar("_Value")
-Pairs = Annotated[
-    tuple[tuple[str, _Value], ...],
+type Pairs[Value] = Annotated[
+    tuple[tuple[str, Value], ...],
     BeforeValidator(lambda given: tuple(given.items()) if isinstance(given, dict) else given),
     PlainSerializer(dict),
 ]

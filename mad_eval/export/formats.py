@@ -6,6 +6,10 @@ from pathlib import Path
 from mad_eval.errors import MadError, suggest
 from mad_eval.report.files import write_files
 from mad_eval.store import Store
+lazy from mad_eval import frames
+lazy from mad_eval.export import every_eval, hub
+lazy from mad_eval.export.harness_results import harness_results
+lazy from mad_eval.export.scorecard import Scorecard
 
 FORMATS = {
     "lm-eval": "lm-eval's results JSON",
@@ -24,11 +28,6 @@ def export(
     A file's name includes the run's id or is drawn from it, so an export replaces only itself.
     `organization` is who ran it, which Every Eval Ever asks for.
     """
-    # Imported here so that the command line and the TUI can list the formats at no cost.
-    from mad_eval.export import every_eval, hub
-    from mad_eval.export.harness_results import harness_results
-    from mad_eval.export.scorecard import Scorecard
-
     if format not in FORMATS:
         raise MadError(f"no format {format}: {suggest(format, FORMATS)}")
     results = harness_results(store, run)
@@ -52,8 +51,6 @@ def export(
 
 def _parquet(store: Store, run: str, notes: dict[str, str]) -> dict[Path, bytes]:
     """A folder for each table, so that pandas reads all the runs in it at once."""
-    from mad_eval import frames
-
     tables = {
         "runs": frames.runs_frame(store, run).assign(note=lambda runs: runs["task"].map(notes)),
         "questions": frames.questions_frame(store, run, text=True),

@@ -1,21 +1,17 @@
 """Debate runs ranked among ordinary models' results files, task by task."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mad_eval.cost import FLAT, Cost
 from mad_eval.errors import MadError
 from mad_eval.report.table import Column, Table, stacked
 from mad_eval.store import Store
 from mad_eval.text import dollars_text, quantity, score_text
-
-if TYPE_CHECKING:
-    from mad_eval.export.scorecard import Entry, Metric, Scorecard
+lazy from mad_eval.export.harness_results import harness_results
+lazy from mad_eval.export.scorecard import Entry, Metric, Scorecard
 
 _UNKNOWN = Cost._make([None] * len(Cost._fields))
 
@@ -69,9 +65,6 @@ def leaderboard(
     store: Store | None = None, runs: Iterable[str] = (), files: Iterable[str | Path] = ()
 ) -> list[Board]:
     """A board for each task of `runs` and `files`. A folder stands for its `results_*.json`."""
-    from mad_eval.export.harness_results import harness_results
-    from mad_eval.export.scorecard import Scorecard
-
     cards = [Scorecard.read(harness_results(store, run)) for run in runs if store]
     for card in map(_read, _results_files(files)):
         if card.run is None or all(card.run != known.run for known in cards):
@@ -100,13 +93,11 @@ def _results_files(given: Iterable[str | Path]) -> Iterator[Path]:
 
 
 def _read(path: Path) -> Scorecard:
-    from mad_eval.export.scorecard import Scorecard
-
     try:
         card = Scorecard.read(json.loads(path.read_bytes()))
     except OSError as error:
         raise MadError(f"{path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         card = None
     if not card or not card.entries:
         raise MadError(f"{path} has no scores of lm-eval 0.4: give one of its results_*.json")

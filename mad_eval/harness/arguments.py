@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+lazy from lm_eval._cli.utils import key_val_to_dict
+
 from mad_eval.errors import MadError
 from mad_eval.text import assignment
 
@@ -13,8 +15,6 @@ _PLAIN = re.compile(r"(\w+=[\w./~@:|+#-]+(,|$))+")
 
 
 def mapping(option: str, texts: Sequence[str]) -> dict[str, Any]:
-    from lm_eval._cli.utils import key_val_to_dict
-
     merged: dict[str, Any] = {}
     for text in texts:
         try:
@@ -27,8 +27,6 @@ def mapping(option: str, texts: Sequence[str]) -> dict[str, Any]:
 
 def argument_text(arguments: Mapping[str, Any]) -> str:
     """A value for `--model_args`: `a=1,b=2` where that is safe, and JSON otherwise."""
-    from lm_eval._cli.utils import key_val_to_dict
-
     text = ",".join(assignment(name, value) for name, value in arguments.items())
     # The harness would read a revision of `12e4` as a number.
     with warnings.catch_warnings(action="ignore", category=SyntaxWarning):

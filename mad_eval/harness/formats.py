@@ -61,7 +61,7 @@ def read_task(name: str, task: Any, setup: Setup) -> tuple[Reader, Format]:
     return reader, format
 
 
-def _format(reader: Reader, trial: "_Trial", config: Mapping[str, Any]) -> Format:
+def _format(reader: Reader, trial: _Trial, config: Mapping[str, Any]) -> Format:
     if isinstance(reader, CodeReader):
         return Format(reader, PROGRAM, instruction=reader.instruction, allows_prose=True)
     if config.get("unsafe_code"):

@@ -8,13 +8,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+lazy from lm_eval.api.registry import model_registry
+
 from mad_eval.errors import MadError
 from mad_eval.methods import METHODS
+lazy import mad_eval.tasks
+lazy from mad_eval.config.agent import refuse_passwords
+lazy from mad_eval.extensions import settle
+lazy from mad_eval.harness.logs import checked_first
 
 
 def add_models(_: ModuleType) -> None:
-    from lm_eval.api.registry import model_registry
-
     for name in METHODS:
         if name not in model_registry:
             model_registry.register(name, target=f"mad_eval.harness.models:{name}")
@@ -22,8 +26,6 @@ def add_models(_: ModuleType) -> None:
 
 def add_tasks(module: ModuleType) -> None:
     """Index our tasks wherever the harness indexes its own, and before the user's."""
-    import mad_eval.tasks
-
     stock = Path(inspect.getfile(module)).parent
     ours = Path(mad_eval.tasks.__file__).parent
 
@@ -57,8 +59,6 @@ def watch_evaluations(module: ModuleType) -> None:
         call = inspect.signature(simple_evaluate).bind(*args, **kwargs).arguments
         if not (isinstance(call["model"], str) and call["model"] in METHODS):
             return simple_evaluate(*args, **kwargs)
-        from mad_eval.harness.logs import checked_first
-
         with checked_first(call["model"], call.get("model_args"), module.eval_logger):
             return simple_evaluate(*args, **kwargs)
 
@@ -73,9 +73,6 @@ def check_config(module: ModuleType) -> None:
     def checked(config: Any) -> Any:
         configured = configure(config)
         if config.model in METHODS:
-            from mad_eval.config.agent import refuse_passwords
-            from mad_eval.extensions import settle
-
             refuse_passwords(config.metadata)
             settle(config.model, config.model_args)
         return configured
@@ -101,8 +98,6 @@ def shorten_errors(module: ModuleType) -> None:
     def checked(cli: Any) -> Any:
         # Its complaints about an argument quote the argument.
         if any(word.rpartition("=")[2] in METHODS for word in sys.argv):
-            from mad_eval.config.agent import refuse_passwords
-
             refuse_passwords(sys.argv)
         return parse_args(cli)
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from lm_eval.utils import simple_parse_args_string
+
+lazy from mad_eval.extensions import settle
+
 
 @contextmanager
 def checked_first(method: str, model_args: Any, logger: logging.Logger) -> Iterator[None]:
     """The harness logs its `model_args` before it makes the model that would refuse a key."""
-    from lm_eval.utils import simple_parse_args_string
-
-    from mad_eval.extensions import settle
-
     given = model_args if isinstance(model_args, dict) else simple_parse_args_string(model_args)
     chats = settle(method, given).chat is not False
 

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
-from types import CodeType
+from types import CodeType, LazyImportType
 from typing import Any
 
 from mad_eval.records import digest
@@ -66,6 +66,7 @@ def _source(code: Any) -> tuple[list[str], list[Any]]:
     if not file.is_file():
         # A notebook's cell has no file.
         used = (code.__globals__.get(name) for name in _names(code.__code__))
+        used = (value.resolve() if isinstance(value, LazyImportType) else value for value in used)
         plain = [value for value in used if value is not code and not inspect.ismodule(value)]
         return list(_bytecode(code.__code__)), [*uses, plain]
     line = code.__code__.co_firstlineno

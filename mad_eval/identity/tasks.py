@@ -11,6 +11,6 @@ class TaskIdentity(NamedTuple):
     data: str | None = None
     """Of its rows. Taken only where runs on different rows may be joined or reused."""
 
-    def differences(self, other: "TaskIdentity") -> list[str]:
+    def differences(self, other: TaskIdentity) -> list[str]:
         parts = zip(self._fields, self, other, strict=True)
         return [name for name, ours, theirs in parts if ours and theirs and ours != theirs]

@@ -56,7 +56,7 @@ class Conversation:
     own_limit: int | None = None
     restated_limit: int | None = None
 
-    def then(self, exchange: Exchange) -> "Conversation":
+    def then(self, exchange: Exchange) -> Conversation:
         return replace(self, exchanges=(*self.exchanges, exchange))
 
     def prompt(self) -> Prompt:
@@ -78,7 +78,7 @@ class Conversation:
         raw = question.raw and not self.role and not self.exchanges
         return Prompt.of(messages, self.prefill, raw)
 
-    def shrinking(self) -> Iterator["Conversation"]:
+    def shrinking(self) -> Iterator[Conversation]:
         """This conversation, then ever smaller ones. The question as first put is never cut."""
         small = self
         yield small

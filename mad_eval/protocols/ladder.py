@@ -45,7 +45,7 @@ async def _climb(panel: Panel, rules: Rules, effort: Effort) -> Verdict:
     for _ in range(1, rules.rounds):
         if len(rivals := _rivals(panel)) < 2 or _margin(panel) >= _CLOSE:
             break
-        await together(map(panel.dispute, rivals, rivals[::-1]))
+        await together(map(panel.dispute, rivals, rivals[::-1], strict=True))
         route = "debated"
     votes = _votes(panel)
     return replace(panel.vote(panel.answers, [votes[t.number] for t in panel.answers]), route=route)

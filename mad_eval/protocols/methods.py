@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from mad_eval.config import Rules
 from mad_eval.protocols.panel import Panel
@@ -11,10 +10,9 @@ from mad_eval.records import Turn, Verdict
 
 Protocol = Callable[[Panel, Rules], Awaitable[Verdict]]
 Round = Callable[[Sequence[int]], Awaitable[list[Turn]]]
-_Function = TypeVar("_Function")
 
 
-def counts_answers(protocol: _Function) -> _Function:
+def counts_answers[Function](protocol: Function) -> Function:
     """Marks a protocol that needs answers which can be counted, so that free text is refused."""
     protocol.counts_answers = True  # type: ignore[attr-defined]
     return protocol

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from dataclasses import replace
 from functools import cached_property
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from mad_eval.config import Settings
 from mad_eval.errors import MadError
@@ -17,7 +17,6 @@ from mad_eval.protocols.speaker import Speaks
 from mad_eval.protocols.topology import neighbours
 from mad_eval.records import Question, Reply, Turn, TurnKind, Verdict, seeded
 
-_Result = TypeVar("_Result")
 Gate = Callable[["Panel", Turn], float | Awaitable[float]]
 """How sure a first answer is. Above the threshold, it stands without a debate."""
 
@@ -353,7 +352,7 @@ class Panel:
         return sorted(turns, key=lambda turn: seeded(self._seed, turn.seat, turn.round, *salt))
 
 
-async def together(work: Iterable[Coroutine[Any, Any, _Result]]) -> list[_Result]:
+async def together[Result](work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     """Take turns at the same time. If one fails, the others are abandoned."""
     if len(turns := list(work)) < 2:
         return [await turn for turn in turns]

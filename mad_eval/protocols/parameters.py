@@ -1,6 +1,7 @@
 """A protocol's keyword parameters, which are model arguments."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def parameters_of(protocol: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     try:
         signature = inspect.signature(protocol, eval_str=True)
     except NameError:  # An annotation names what is imported only for type checkers.
-        signature = inspect.signature(protocol)
+        signature = inspect.signature(protocol, annotation_format=Format.STRING)
     try:
         taken = signature.bind_partial("panel", "rules").arguments
     except TypeError:

@@ -47,7 +47,7 @@ class Templates:
         '"Best reply:" and its number.'
     )
 
-    def without_working(self) -> "Templates":
+    def without_working(self) -> Templates:
         """For a task that scores the whole reply, in which reasoning would count as the answer."""
         return Templates(*(_WITHOUT_WORKING.get(text, text) for text in astuple(self)))
 

@@ -30,9 +30,9 @@ class StoredDebate:
     row: DebateRow
     reader: Reader
     turns: Sequence[TurnRow]
-    _replies: dict[str, "_StoredReply"] = field(default_factory=dict, compare=False)
+    _replies: dict[str, _StoredReply] = field(default_factory=dict, compare=False)
 
-    def reply(self, turn: TurnRow) -> "_StoredReply":
+    def reply(self, turn: TurnRow) -> _StoredReply:
         """Read once, however often the debate is replayed."""
         if turn.reply not in self._replies:
             self._replies[turn.reply] = _StoredReply(self.store, turn)

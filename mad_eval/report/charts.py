@@ -1,16 +1,14 @@
 """Small charts as data, which the TUI draws in cells, and the same as files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+lazy from matplotlib.axes import Axes
 
 from mad_eval.report.markup import csv_text
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from mad_eval.report.plots import COLOURS, draw
 
 
 class Point(NamedTuple):
@@ -51,8 +49,6 @@ class Chart:
 
 def chart_files(charts: Sequence[Chart]) -> dict[str, str | bytes]:
     """By suffix."""
-    from mad_eval.report.plots import draw
-
     rows = [
         {"plot": chart.title, "series": series.name, **point._asdict()}
         for chart in charts
@@ -63,8 +59,6 @@ def chart_files(charts: Sequence[Chart]) -> dict[str, str | bytes]:
 
 
 def _plot(chart: Chart, axes: Axes) -> None:
-    from mad_eval.report.plots import COLOURS
-
     for series in (series for series in chart.series if series.points):
         colour = COLOURS[series.place % len(COLOURS)]
         marker = "osD^"[series.place // len(COLOURS) % 4] if series.mark else ""

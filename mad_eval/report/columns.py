@@ -1,15 +1,13 @@
 """The columns that many tables have, so that a score or a cost reads the same in all."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mad_eval.cost import Cost
 from mad_eval.report.jsonable import fields_of
 from mad_eval.report.table import Column, Record
 from mad_eval.text import dollars_text, interval_text, quantity, score_text
-
-if TYPE_CHECKING:
-    from mad_eval.analysis.intervals import Estimate
+lazy from mad_eval.analysis.intervals import Estimate
 
 INTERVAL = "95% interval"
 
@@ -24,7 +22,7 @@ def score(
 
 
 def estimate(
-    header: str, value: Callable[[Any], "Estimate"], bounded: bool, signed: bool = False
+    header: str, value: Callable[[Any], Estimate], bounded: bool, signed: bool = False
 ) -> list[Column[Any]]:
     return [
         Column(header, lambda row: score_text(value(row).value, bounded, signed)),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import starmap
-from typing import TYPE_CHECKING
 
 from mad_eval.analysis.listing import RunLine
 from mad_eval.analysis.summary import RouteLine, Section, Summary, Totals
@@ -23,9 +22,7 @@ from mad_eval.text import (
     short_model,
     some,
 )
-
-if TYPE_CHECKING:
-    from mad_eval.analysis.provisional import Provisional
+lazy from mad_eval.analysis.provisional import Provisional
 
 PROVISIONAL = "Provisional, by our reader. The debates that end first tend to be the easy ones."
 _IDLE_GATES = {
@@ -66,7 +63,7 @@ def progress_text(line: RunLine) -> str:
     return f"{ended}, {line.under_way:,} more {more}" if line.under_way else ended
 
 
-def provisional_text(found: "Provisional") -> str:
+def provisional_text(found: Provisional) -> str:
     counts = f"{found.right:,} right, {found.wrong:,} wrong"
     return f"{found.section} so far: {estimate_text(found.score, True)}, {counts}"
 

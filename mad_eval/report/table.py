@@ -1,22 +1,19 @@
 """A table of typed rows, which is the same table in a terminal, Markdown, LaTeX, HTML and CSV."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from mad_eval.report import markup, terminal
 from mad_eval.report.jsonable import fields_of
 from mad_eval.text import one_line
 
-Row = TypeVar("Row")
 Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Column(Generic[Row]):
+class Column[Row]:
     header: str
     cell: Callable[[Row], str | None]
     """A column whose cells are all `None` is not shown."""
@@ -31,7 +28,7 @@ class Column(Generic[Row]):
 
 
 @dataclass(frozen=True)
-class Table(Generic[Row]):
+class Table[Row]:
     title: str
     columns: Sequence[Column[Row]]
     rows: Sequence[Row]

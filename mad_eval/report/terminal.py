@@ -50,7 +50,7 @@ def lines(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """For thousands of rows, which Rich draws too slowly. The last column is cut to fit."""
     cells = [[one_line(cell) for cell in row] for row in (headers, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    starts = ["  " + "  ".join(map(set_cell_size, row[:-1], widths)) for row in cells]
+    starts = ["  " + "  ".join(map(set_cell_size, row[:-1], widths, strict=False)) for row in cells]
     room = max(WIDTH - cell_len(starts[0]) - _GAP, len(headers[-1]))
     return "\n".join(
         f"{start}  {one_line(row[-1], room)}" for start, row in zip(starts, cells, strict=True)

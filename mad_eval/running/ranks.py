@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import torch.distributed as distributed
 
 from mad_eval.errors import MadError
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,16 @@ class Ranks:
     size: int = 1
 
     @classmethod
-    def join(cls) -> "Ranks":
+    def join(cls) -> Ranks:
         """Meet the other processes, if a launcher started any."""
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             return cls()
-        import torch.distributed as distributed
-
         return cls(distributed.get_rank(_group()), distributed.get_world_size(_group()))
 
-    def gather(self, value: _T) -> list[_T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's `value`, once all have got here."""
         if self.size == 1:
             return [value]
-        import torch.distributed as distributed
-
         values = [value] * self.size
         try:
             # No signal handler runs during a blocking collective, and this wait can take hours.
@@ -54,8 +50,6 @@ class Ranks:
 
 @cache
 def _group() -> Any:
-    import torch.distributed as distributed
-
     # Only Python objects pass between ranks, and one may wait days for the slowest.
     options: dict[str, Any] = {"backend": "gloo", "timeout": timedelta(days=14)}
     if not distributed.is_initialized():
@@ -70,8 +64,6 @@ def _leave() -> None:
 
     One that frees a tensor while Python shuts down aborts the process (pytorch/pytorch#179291).
     """
-    import torch.distributed as distributed
-
     # The program that called us may have destroyed every group already.
     with suppress(ValueError):
         distributed.destroy_process_group(_group())

@@ -32,7 +32,7 @@ class Run:
         self.store = self._held.enter_context(Store(setup.settings.store, create=True))
 
     @contextmanager
-    def guarded(self) -> Iterator["Run"]:
+    def guarded(self) -> Iterator[Run]:
         """However the block fails, the store says why and the error says how to resume."""
         with self._held:
             try:

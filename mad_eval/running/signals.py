@@ -8,15 +8,14 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from mad_eval.errors import Interrupted
 
-_T = TypeVar("_T")
 SECONDS_BETWEEN = 2.0
 
 
-def run_to_end(work: Coroutine[Any, Any, _T], meanwhile: Callable[[], None] = lambda: None) -> _T:
+def run_to_end[T](work: Coroutine[Any, Any, T], meanwhile: Callable[[], None] = lambda: None) -> T:
     """On a thread of its own: a notebook already has a loop, and signals then break no step.
 
     This thread calls `meanwhile` every few seconds.

@@ -1,7 +1,5 @@
 """A run's own row, from its start or resumption to its scores."""
 
-from __future__ import annotations
-
 import json
 import os
 import secrets
@@ -9,7 +7,9 @@ import socket
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from filelock import BaseFileLock
 
 from mad_eval.errors import MadError
 from mad_eval.methods import method_name
@@ -17,9 +17,6 @@ from mad_eval.store.ownership import claim
 from mad_eval.store.rows import DebateId, Result, Status, TaskRow
 from mad_eval.store.store import ONE_DEBATE, Store
 from mad_eval.store.tallies import keep_tally
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 
 @dataclass(frozen=True)

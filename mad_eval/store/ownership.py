@@ -1,14 +1,10 @@
 """Which runs have a live process. The system drops a file lock however its holder dies."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from filelock import BaseFileLock, FileLock, Timeout
 
 from mad_eval.errors import MadError
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 
 def claim(store: Path, run: str, patience: float = 0.3) -> BaseFileLock | None:
@@ -16,8 +12,6 @@ def claim(store: Path, run: str, patience: float = 0.3) -> BaseFileLock | None:
 
     The wait outlasts `is_live`, which holds the lock for an instant.
     """
-    from filelock import FileLock, Timeout
-
     lock = FileLock(_lock_path(store, run), thread_local=False)
     try:
         lock.acquire(timeout=patience)

@@ -27,5 +27,5 @@ def unpack(pieces: bytes, logprob: bytes, *others: bytes | None) -> Logprobs:
     )
 
 
-def _floats(blob: bytes) -> "array[float]":
+def _floats(blob: bytes) -> array[float]:
     return array("f", struct.unpack(f"<{len(blob) // 4}f", blob))

@@ -87,5 +87,5 @@ def _gives(rule: _Rule, part: Part, name: str, key: str) -> bool:
     try:
         ours = rule(_values([part], name, key))
         return math.isclose(ours, part.results["results"][name].get(key), abs_tol=1e-9)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

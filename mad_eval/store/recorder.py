@@ -7,15 +7,12 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from mad_eval.records import Message, Prompt, Question, Reply, Turn, Verdict, digest
 from mad_eval.store.database import BUSY_SECONDS, StoreBusy
 from mad_eval.store.packing import pack
 from mad_eval.store.rows import DebateId, TurnRow
 from mad_eval.store.store import ONE_DEBATE, Store
-
-_T = TypeVar("_T")
 
 # In the order in which a commit runs them.
 _MESSAGE = "INSERT OR IGNORE INTO messages VALUES (?, ?, ?)"
@@ -168,7 +165,7 @@ class Recorder:
         self._waiting.clear()
 
 
-async def _patiently(action: Callable[[], _T]) -> _T:
+async def _patiently[T](action: Callable[[], T]) -> T:
     """Wait for another process's lock here and not in SQLite, which would stall the loop."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:

@@ -67,14 +67,14 @@ class Benchmark:
         place = f"-{self.batch[1]}" if self.batch else ""
         return Path("samples", f"{file_name(self.name)}{place}.json")
 
-    def batches(self, seed: int) -> list["Benchmark"]:
+    def batches(self, seed: int) -> list[Benchmark]:
         parts = enumerate(sampling.batches(self.rows, seed), 1)
         return [replace(self._only(rows), batch=(self.fingerprint, n)) for n, rows in parts]
 
-    def pilot(self, size: int) -> "Benchmark":
+    def pilot(self, size: int) -> Benchmark:
         return self._only(sampling.pilot(self.rows, size))
 
-    def _only(self, rows: sampling.Rows) -> "Benchmark":
+    def _only(self, rows: sampling.Rows) -> Benchmark:
         return replace(self, loaded=self.loaded.only(rows), rows=rows, whole=False)
 
     def evaluate(self, model: MadModel) -> None:

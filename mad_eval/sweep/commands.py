@@ -1,19 +1,16 @@
 """What a user can ask of a sweep. Modules load on use, since the harness takes seconds."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from lm_eval.tasks import TaskManager
 
 from mad_eval.errors import MadError
-
-if TYPE_CHECKING:
-    from lm_eval.tasks import TaskManager
-
-    from mad_eval.backends.pool import Backends
-    from mad_eval.sweep.forecast import Forecast
-    from mad_eval.sweep.plan import Plan
-    from mad_eval.sweep.results import Results
+lazy from mad_eval.backends.pool import Backends
+lazy from mad_eval.sweep.forecast import Forecast, forecast
+lazy from mad_eval.sweep.pages import write_report
+lazy from mad_eval.sweep.plan import Plan
+lazy from mad_eval.sweep.results import Results, read_results
+lazy from mad_eval.sweep.runner import prepared
 
 PILOT = 8
 
@@ -25,8 +22,6 @@ def sweep(
 
     A `task_manager` of your own takes the place of the plan's `include_path` and `metadata`.
     """
-    from mad_eval.sweep.runner import prepared
-
     with prepared(plan, backends, task_manager) as runner:
         runner.complete()
         results = report(runner.folder)
@@ -41,9 +36,6 @@ def dry_run(
     task_manager: TaskManager | None = None,
 ) -> Forecast:
     """Run every cell on `pilot` questions of each task, whose turns the sweep then reuses."""
-    from mad_eval.sweep.forecast import forecast
-    from mad_eval.sweep.runner import prepared
-
     if pilot < 1:
         raise MadError(f"--pilot {pilot}: need 1 or more")
     with prepared(plan, backends, task_manager) as runner:
@@ -55,9 +47,6 @@ def report(folder: str | Path, store: str | Path | None = None) -> Results:
 
     Give `store` if it has moved since the sweep ran.
     """
-    from mad_eval.sweep.pages import write_report
-    from mad_eval.sweep.results import read_results
-
     results = read_results(Path(folder).expanduser().resolve(), store)
     write_report(results)
     return results

@@ -42,7 +42,7 @@ class Journal(BaseModel):
     """As a share, if the sweep runs until it is decided."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Journal":
+    def read(cls, folder: Path) -> Journal:
         try:
             return cls.model_validate_json((folder / FILE).read_bytes())
         except OSError as error:

@@ -8,12 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, Literal, Protocol
 
+lazy import torch
+lazy from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
 from mad_eval.answers.phrase import WordReader
 from mad_eval.backends.pool import Backends
 from mad_eval.config import Agent
 from mad_eval.errors import MadError
 from mad_eval.records import Message, Prompt, Request
 from mad_eval.tasks.biographies.memory import remembered
+lazy from mad_eval.backends.local.checkpoint import identify
+lazy from mad_eval.backends.local.hardware import choose_device, choose_dtype, free_memory
 
 Finding = Literal["agreed", "contradicted", "uncertain"]
 
@@ -33,14 +38,10 @@ class NliJudge:
     """Takes the likeliest of an NLI classifier's labels, with no threshold to tune."""
 
     def __init__(self, model: str) -> None:
-        from transformers import AutoConfig
-
-        from mad_eval.backends.local.checkpoint import identify
-
         self._name = model
         try:
             labels = AutoConfig.from_pretrained(model).id2label
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise self._missing() from None
         self._identity = identify(model, None)
         self._findings = {index: _finding_of(label) for index, label in labels.items()}
@@ -65,8 +66,6 @@ class NliJudge:
         return [found.get(fact, "uncertain") for fact in facts]
 
     def _classify(self, premises: list[str], facts: list[str]) -> list[Finding]:
-        import torch
-
         tokenizer, model = self._loaded
         inputs = tokenizer(
             premises,
@@ -84,11 +83,6 @@ class NliJudge:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-        from mad_eval.backends.local.hardware import choose_device, choose_dtype, free_memory
-
         device = choose_device("auto", free_memory)
         if free_memory(device) < _ROOM:  # The panel may still hold the GPU.
             device = torch.device("cpu")
@@ -97,7 +91,7 @@ class NliJudge:
             model = AutoModelForSequenceClassification.from_pretrained(
                 self._name, dtype=choose_dtype("auto", device)
             )
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise self._missing() from None
         return tokenizer, model.to(device)
 

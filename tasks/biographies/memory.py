@@ -3,16 +3,13 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import pooch
 
 from mad_eval.records import digest
 
-_Said = TypeVar("_Said")
 
-
-def remembered(judge: str, asked: object, ask: Callable[[], _Said]) -> _Said:
+def remembered[Said](judge: str, asked: object, ask: Callable[[], Said]) -> Said:
     """`judge` identifies the weights, and `asked` is all that they are shown."""
     key = digest(judge, asked)
     file = pooch.os_cache("mad-eval") / "judged" / key[:2] / key

@@ -124,6 +124,6 @@ def _literal_list(cell: str) -> list[str] | None:
     """As JSON or Python writes one."""
     try:
         listed = ast.literal_eval(cell)
-    except (ValueError, SyntaxError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, MemoryError, RecursionError:
         return None
     return [str(item).strip() for item in listed] if isinstance(listed, list) else None

@@ -10,6 +10,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow.parquet
+lazy from python_calamine import CalamineError, CalamineWorkbook
+
 from mad_eval.errors import MadError
 from mad_eval.tasks.sources import check_size, read_json, read_text
 
@@ -94,8 +97,6 @@ def _delimited(path: Path, text: str, delimiter: str) -> Rows:
 
 
 def _sheets(path: Path) -> Iterator[Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_path(str(path))
         for name in book.sheet_names:
@@ -116,8 +117,6 @@ def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _parquet(path: Path) -> list[dict[str, Any]]:
-    import pyarrow.parquet
-
     try:
         return pyarrow.parquet.read_table(path).to_pylist()
     except (pyarrow.ArrowException, OSError) as error:

@@ -8,7 +8,11 @@ from mad_eval.answers import READERS, ChoiceReader
 from mad_eval.answers.listing import options_in
 
 TEXTS = ["a parked lorry", "a moving car", "[4+2]", "none of the above"]
-QUESTION = "Which has momentum?\n" + "\n".join(map("{}. {}".format, "ABCD", TEXTS)) + "\nAnswer:"
+QUESTION = (
+    "Which has momentum?\n"
+    + "\n".join(map("{}. {}".format, "ABCD", TEXTS, strict=False))
+    + "\nAnswer:"
+)
 
 
 @pytest.fixture(params=["letter", "choice", "choice with texts"])

@@ -8,7 +8,7 @@ from mad_eval.answers import READERS, ChoiceReader, reader_for
 from tests.stock import stock_config
 
 OPTIONS = ["copper", "a noble gas", "table salt", "liquid water"]
-LETTERED = "Which is ionic?" + "".join(map("\n{}. {}".format, "ABCD", OPTIONS))
+LETTERED = "Which is ionic?" + "".join(map("\n{}. {}".format, "ABCD", OPTIONS, strict=False))
 PEARS = "A shop has 3 crates of 14 pears. How many pears are there?"
 
 
@@ -207,7 +207,7 @@ def test_the_recorded_misreadings(shared):
         else:
             reader = READERS[name]()
         if isinstance(question, list):
-            question = "".join(map("\n{}. {}".format, "ABCDEFGHIJ", question))
+            question = "".join(map("\n{}. {}".format, "ABCDEFGHIJ", question, strict=False))
         answer = reader.read(row["reply"], question)
         if isinstance(expected, dict):
             [(relation, reply)] = expected.items()

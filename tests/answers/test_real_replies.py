@@ -38,7 +38,7 @@ def labelled(row):
             for value in row.values()
             if isinstance(value, dict)
         ]
-    options = map("\n{}. {}".format, "ABCDEFGHIJ", row.get("choices", ()))
+    options = map("\n{}. {}".format, "ABCDEFGHIJ", row.get("choices", ()), strict=False)
     question = row["question"] + "".join(options)
     return [Case(question, row["response"], row["gold"], row["is_correct"])]
 

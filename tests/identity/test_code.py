@@ -76,6 +76,14 @@ def test_code_that_has_no_file_is_told_apart_by_its_helpers_too():
     assert cell(3) == cell(3) != cell(4)
 
 
+def test_a_lazy_import_in_such_code_counts_the_same_before_and_after_its_first_use():
+    names = {"__name__": "__main__"}
+    exec("lazy from textwrap import dedent\ndef score(x): return dedent(x)", names)
+    before = code_hash(names["score"])
+    names["score"]("")
+    assert code_hash(names["score"]) == before
+
+
 def test_closures_are_told_apart_by_what_they_hold():
     def within(margin):
         return lambda x: x < margin

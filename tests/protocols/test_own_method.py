@@ -56,6 +56,19 @@ def test_keyword_parameters_are_model_arguments():
     assert [o.cost.calls for o in replay(run.store, run.run, protocol=DEEP, layers=2)] == [3]
 
 
+def test_an_annotation_may_name_what_only_type_checkers_import():
+    Path("own/typed.py").write_text("async def typed(panel: Panel, rules, size: int = 2): ...")
+    given = {"protocol": "own/typed.py:typed", "pretrained": "a", "size": "3"}
+    assert dict(settle("mad", given).options) == {"size": 3}
+
+
+def test_a_protocol_may_be_imported_lazily_by_the_module_that_is_named(monkeypatch):
+    monkeypatch.syspath_prepend("own")
+    Path("own/lazy_methods.py").write_text("lazy from p import deep")
+    given = {"protocol": "lazy_methods:deep", "pretrained": "a", "layers": "2"}
+    assert dict(settle("mad", given).options)["layers"] == 2
+
+
 def test_a_panel_file_may_hold_them():
     Path("panel.yaml").write_text(f"agents: [a]\nprotocol: {DEEP}\nlayers: 2\n")
     assert dict(settle("mad", {"panel": "panel.yaml"}).options)["layers"] == 2

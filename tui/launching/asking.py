@@ -31,7 +31,7 @@ class Saying:
 
 async def ask(
     flags: Sequence[str], question: str, store: Path
-) -> AsyncGenerator[Saying | DebateId, None]:
+) -> AsyncGenerator[Saying | DebateId]:
     """Ends with the stored debate. Closing the generator stops the child."""
     command = Command("mad-eval", ("ask", "--json", *flags, "--", question))
     with tempfile.TemporaryFile() as log:
@@ -59,7 +59,7 @@ def _event(written: bytes) -> Saying | DebateId | None:
     try:
         event = json.loads(written)
         kind = event["event"]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         return None  # A user's own protocol may print.
     if kind == "error":
         raise MadError(event["message"])

@@ -61,7 +61,7 @@ class Command:
         given = mapping("--model_args", said.model_args)
         return Said(said.model, given, tasks, said.limit or "", others)
 
-    def with_cap(self, cap: str, amount: str) -> "Command":
+    def with_cap(self, cap: str, amount: str) -> Command:
         """A later `--model_args` adds to the earlier ones, but would replace a file's."""
         if not self.read().model_args:
             raise MadError(f"raise {cap} in the file that the command names, and run it again")

@@ -158,7 +158,7 @@ def stop(store: Store, run: str) -> None:
         if str(store.path) not in {file.path for file in process.open_files()}:
             raise psutil.NoSuchProcess(row.pid)
         process.terminate()
-    except (psutil.Error, ValueError):
+    except psutil.Error, ValueError:
         raise MadError(
             f"{row.name} is not run by a process of yours here: stop it where it was started"
         ) from None

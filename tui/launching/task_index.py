@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
+lazy from lm_eval.tasks import TaskManager
 
 import mad_eval.tasks
 from mad_eval.errors import MadError
@@ -48,8 +49,6 @@ async def task_kinds() -> dict[str, str]:
 
 
 def _print_index() -> None:
-    from lm_eval.tasks import TaskManager
-
     index = TaskManager()
     kinds = {"task": index.all_subtasks, "group": index.all_groups, "tag": index.all_tags}
     print(json.dumps({name: kind for kind, names in kinds.items() for name in names}))

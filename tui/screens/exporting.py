@@ -1,7 +1,5 @@
 """Writing what a screen lists or plots to files. All is read anew, with no provisional score."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -29,10 +27,10 @@ from mad_eval.report.pages import html_page, markdown_page
 from mad_eval.store import DebateId, Store
 from mad_eval.text import counted
 from mad_eval.tui.widgets.dialogs import Menu
+lazy from mad_eval.analysis.comparison import Comparison
+lazy from mad_eval.report.charts import Chart, chart_files
 
 if TYPE_CHECKING:
-    from mad_eval.analysis.comparison import Comparison
-    from mad_eval.report.charts import Chart
     from mad_eval.tui.app import MadApp
 
 _PAGES = {"html": (html_page, "html"), "markdown": (markdown_page, "md")}
@@ -96,8 +94,6 @@ def comparison_exports(found: Comparison) -> dict[str, Export]:
 
 def chart_exports(charts: Sequence[Chart]) -> dict[str, Export]:
     def write(_: Store, folder: Path) -> list[Path]:
-        from mad_eval.report.charts import chart_files
-
         files = chart_files(charts)
         name = f"plots_{digest(files['csv'])[:8]}"
         return write_files(folder, {Path(f"{name}.{kind}"): file for kind, file in files.items()})

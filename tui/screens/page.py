@@ -1,7 +1,5 @@
 """What every full screen has: the bar that says where you are, the footer, and help."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events, on

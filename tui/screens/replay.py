@@ -26,6 +26,7 @@ from mad_eval.tui.widgets.question_pane import BoardPane, QuestionPane
 from mad_eval.tui.widgets.search import SearchBox
 from mad_eval.tui.widgets.table import Table
 from mad_eval.tui.wording import boxed, line, muted
+lazy from mad_eval.tui.screens.exporting import debate_exports, offer_export
 
 
 class ReplayScreen(DebatePage):
@@ -221,8 +222,6 @@ class ReplayScreen(DebatePage):
 
     @background
     async def action_export(self) -> None:
-        from mad_eval.tui.screens.exporting import debate_exports, offer_export
-
         if shown := self.views[0].transcript:
             listed = [listed.debate.id for listed in self._table.rows]
             await offer_export(self.app, debate_exports(shown.debate.id, listed))

@@ -2,7 +2,7 @@
 
 import asyncio
 import shlex
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import psutil
 from textual.binding import Binding, BindingType
@@ -16,9 +16,10 @@ from mad_eval.tui.screens.page import Page
 from mad_eval.tui.widgets.dialogs import Confirm, Entering, Reading
 from mad_eval.tui.widgets.run_table import Entry
 from mad_eval.tui.wording import line, lines, muted, text
-
-if TYPE_CHECKING:
-    from mad_eval.tui.launching.draft import RunDraft
+lazy from mad_eval.config import resolve
+lazy from mad_eval.store.lifecycle import rename
+lazy from mad_eval.tui.launching.cloning import draft_of_command, draft_of_run
+lazy from mad_eval.tui.launching.draft import RunDraft
 
 CLONE = Binding("C", "clone", "Clone", tooltip="Open the run form with this run's settings")
 
@@ -91,8 +92,6 @@ class RunPage(Page):
         )
 
         async def check(typed: str) -> None:
-            from mad_eval.config import resolve
-
             if not (getattr(resolve("mad", {cap: typed}), cap) or 0) > limit:
                 raise MadError(f"{cap}: need more than {limit:.10g}, or it stops again at once")
             command.with_cap(cap, typed)
@@ -104,9 +103,7 @@ class RunPage(Page):
 
     @background
     async def action_clone(self) -> None:
-        def draft(entry: Entry) -> "RunDraft":
-            from mad_eval.tui.launching.cloning import draft_of_command, draft_of_run
-
+        def draft(entry: Entry) -> RunDraft:
             if entry.listed:
                 return draft_of_run(entry.listed.run, [h.section for h in entry.listed.headlines])
             assert entry.launch
@@ -122,8 +119,6 @@ class RunPage(Page):
             return
 
         async def save(name: str) -> None:
-            from mad_eval.store.lifecycle import rename
-
             if entry.launch:
                 self.app.launcher.rename(entry.launch, name or entry.name)
             else:

@@ -20,6 +20,8 @@ from mad_eval.tui.widgets.run_table import LETTERS, Entry, read_entries, run_col
 from mad_eval.tui.widgets.search import SearchBox
 from mad_eval.tui.widgets.table import Table
 from mad_eval.tui.wording import boxed, problem, text
+lazy from mad_eval.store.removal import delete_runs
+lazy from mad_eval.tui.screens.exporting import offer_export, run_exports
 
 _WELCOME = """\
 [b]No runs yet.[/b] Do several models, debating, beat one model or a vote?
@@ -154,8 +156,6 @@ class RunsScreen(RunPage):
 
     @background
     async def action_export(self) -> None:
-        from mad_eval.tui.screens.exporting import offer_export, run_exports
-
         if runs := [entry.id for entry in self._table.rows if entry.listed]:
             await offer_export(self.app, run_exports(runs))
 
@@ -186,8 +186,6 @@ class RunsScreen(RunPage):
 
     @background
     async def action_delete(self) -> None:
-        from mad_eval.store.removal import delete_runs
-
         if (entry := self.entry) is None:
             return
         if entry.is_live:

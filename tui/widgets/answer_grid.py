@@ -38,7 +38,7 @@ class Lane(NamedTuple):
     sample: int = 0
 
     @classmethod
-    def of(cls, speech: Speech) -> "Lane":
+    def of(cls, speech: Speech) -> Lane:
         return cls(speech.turn.seat, speech.sample)
 
 

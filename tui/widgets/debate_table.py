@@ -99,7 +99,7 @@ class Narrowing:
         listing = replace(listing, run=replace(listing.run, store=store))
         return listing.select(self.filters, terms, self.sections)
 
-    def options(self, listing: DebateList) -> dict[str, tuple[int, "Narrowing"]]:
+    def options(self, listing: DebateList) -> dict[str, tuple[int, Narrowing]]:
         """For a menu: each entry's debates, given the others, and what choosing it leads to."""
         options = {"  every debate": (len(listing.lines), Narrowing())}
         within = listing.select(self.filters, section=self.sections)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.content import Content
 
@@ -22,9 +22,7 @@ from mad_eval.store import RunRow
 from mad_eval.text import duration, percent
 from mad_eval.tui.launching.commands import command_of
 from mad_eval.tui.wording import CAUTION, agent_label, dotted, line, lines, muted, text
-
-if TYPE_CHECKING:
-    from mad_eval.analysis.provisional import Provisional
+lazy from mad_eval.analysis.provisional import Provisional
 
 
 def routes_table(of: str, sections: Mapping[str, Section]) -> Table[Any]:
@@ -90,7 +88,7 @@ def about(listed: RunLine) -> Content:
     )
 
 
-def so_far_text(found: Sequence["Provisional"]) -> Content | None:
+def so_far_text(found: Sequence[Provisional]) -> Content | None:
     scores = [line(provisional_text(one), "bold") for one in found]
     return lines([*scores, muted(PROVISIONAL)]) if scores else None
 

@@ -44,7 +44,7 @@ _SWAY_LOOKS: dict[str, report_table.Look] = {
 
 
 class RunOverview(VerticalScroll):
-    app: "MadApp"
+    app: MadApp
 
     def __init__(self) -> None:
         super().__init__(id="details", classes="box")

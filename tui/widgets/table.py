@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -15,14 +15,13 @@ from textual.visual import Visual
 
 from mad_eval.tui.wording import first_that_fits, line, muted
 
-Row = TypeVar("Row")
 Cell = Content | str | Iterator[Content]
 """A string is shown as it is, never as markup. Of several forms, the first that fits is shown."""
 _GAP = 2
 
 
 @dataclass(frozen=True)
-class Column(Generic[Row]):
+class Column[Row]:
     title: str
     cell: Callable[[Row], Cell]
     width: int
@@ -35,7 +34,7 @@ class Column(Generic[Row]):
     """What its rows are sorted by. Those with `None` come last."""
 
 
-class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
+class Table[Row](ScrollView, can_focus=True, inherit_bindings=False):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"table--header", "table--cursor"}
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -50,11 +49,11 @@ class Table(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
 
     @dataclass
     class RowMessage(Message):
-        table: "Table[Any]"
+        table: Table[Any]
         row: Any
 
         @property
-        def control(self) -> "Table[Any]":
+        def control(self) -> Table[Any]:
             return self.table
 
     class Highlighted(RowMessage):

@@ -37,7 +37,7 @@ class Look:
     terms: Sequence[str] = ()
     """What was searched for."""
 
-    def suited(self, debate: Transcript, words: str) -> "Look":
+    def suited(self, debate: Transcript, words: str) -> Look:
         """A program that no fence marks off is not Markdown."""
         is_code = debate.task.reader in ("code", "behaviour") and "```" not in words
         return replace(self, style="raw") if is_code and self.style == "rendered" else self

@@ -1,7 +1,5 @@
 """A model's files: found, checked and identified without touching the weights, then loaded."""
 
-from __future__ import annotations
-
 import copy
 import hashlib
 import json
@@ -18,6 +16,7 @@ import torch
 import transformers
 from huggingface_hub import errors as hub_errors
 from transformers.utils.logging import set_tqdm_hook
+lazy from mistral_common.integrations.chat_templates import chat_templates
 
 from mad_eval.errors import MadError
 from mad_eval.records import digest
@@ -145,8 +144,6 @@ class Checkpoint:
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(self.source, **options)
         vocabulary = Path(getattr(tokenizer, "vocab_file", None) or "none")
         if vocabulary.name == "tekken.json" and not tokenizer.chat_template:
-            from mistral_common.integrations.chat_templates import chat_templates
-
             tokenizer.chat_template = chat_templates.convert_tokenizer_to_chat_template(vocabulary)
             tokenizer.add_special_tokens({"bos_token": "<s>", "eos_token": "</s>"})
             tokenizer.add_bos_token = True

@@ -3,8 +3,6 @@
 Attention is ours: it keeps keys and values in pages. This form of it runs on any device.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -67,7 +67,7 @@ class Usage(BaseModel):
 
 class Part(Struct):
     text: str = ""
-    thinking: "str | list[Part]" = ""
+    thinking: str | list[Part] = ""
 
 
 class Said(Struct):
@@ -127,7 +127,7 @@ class Body(Struct):
     """Gateways such as OpenRouter send one with status 200."""
 
     @classmethod
-    def read(cls, text: str) -> "Body":
+    def read(cls, text: str) -> Body:
         """A token limit can leave half of a surrogate pair, which no encoding can store."""
         whole = _ESCAPE.sub(lambda found: found[0] if found[1] else r"\ufffd", text)
         return json.decode(whole, type=cls, strict=False)

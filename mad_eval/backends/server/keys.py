@@ -26,7 +26,7 @@ class Key:
     value: str = field(default="", repr=False)
 
     @classmethod
-    def for_address(cls, url: str, variable: str | None) -> "Key":
+    def for_address(cls, url: str, variable: str | None) -> Key:
         if is_openai(url):
             variable = variable or OPENAI_VARIABLE
         elif variable is None:

@@ -5,7 +5,6 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from mad_eval.backends.backend import on_retry
 from mad_eval.backends.server.endpoint import Endpoint
@@ -14,7 +13,6 @@ from mad_eval.config import Agent
 from mad_eval.errors import MadError
 
 log = logging.getLogger(__name__)
-_Result = TypeVar("_Result")
 
 FIRST_WAIT = 0.5
 NOTABLE_WAIT = 4.0
@@ -26,13 +24,13 @@ class Retries:
         self._name, self._agent = name, agent
         self._quiet_until = 0.0
 
-    async def persist(
+    async def persist[Result](
         self,
         endpoint: Endpoint,
-        attempt: Callable[[], Awaitable[_Result]],
+        attempt: Callable[[], Awaitable[Result]],
         failed: Callable[[Passing, int], None],
         most: int | None = None,
-    ) -> _Result:
+    ) -> Result:
         """`failed` is told of each failure and the number of its try, and may raise to stop."""
         agent = self._agent
         retries = agent.retries if most is None else min(agent.retries, most)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+lazy import torch
+
 from mad_eval.config import Agent
 from mad_eval.errors import MadError
 
@@ -33,8 +35,6 @@ def find_program() -> str | None:
 
 
 def count_gpus() -> int:
-    import torch
-
     return torch.cuda.device_count()
 
 

@@ -37,7 +37,7 @@ class VllmWriter:
         checkpoint: Checkpoint,
         device: str,
         slots: int,
-        servers: Callable[["VllmWriter"], list[VllmProcess]],
+        servers: Callable[[VllmWriter], list[VllmProcess]],
     ) -> None:
         self.agent, self.checkpoint, self.device, self.slots = agent, checkpoint, device, slots
         self.dtype: str = agent.dtype
@@ -116,7 +116,7 @@ def drawn(token: int, logprob: float, likeliest: Mapping[str, float], sampling: 
     ranked = sorted(likeliest.values(), reverse=True)
     chances = list(map(math.exp, ranked))
     rest = max(1 - sum(chances), 1e-12)
-    entropy = -sum(map(float.__mul__, chances, ranked)) - rest * math.log(rest)
+    entropy = -sum(map(float.__mul__, chances, ranked, strict=True)) - rest * math.log(rest)
     if not sampling.temperature:
         return Drawn(token, logprob, logprob, entropy)
     weights = [

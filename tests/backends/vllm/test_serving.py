@@ -78,7 +78,11 @@ def test_replies_are_the_local_engines(program, starts, backends, tmp_path, monk
         assert replace(one, **timeless) == replace(other, **timeless)
         assert one.figures.pieces == other.figures.pieces
         assert list(other.figures.logprob) == pytest.approx(list(one.figures.logprob), abs=1e-3)
-        assert all(map(lambda a, b: a <= b + 1e-3, other.figures.entropy, one.figures.entropy))
+        assert all(
+            map(
+                lambda a, b: a <= b + 1e-3, other.figures.entropy, one.figures.entropy, strict=False
+            )
+        )
     assert served.info.identity != local.info.identity
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from mad_eval.backends.local.packed import PackedModel
+lazy from mad_eval.backends.local.cpu.model import CpuModel
 
 LANES = 64
 """The numbers in a kernel's vector."""
@@ -20,7 +21,4 @@ def multiplies(shape: Sequence[int]) -> bool:
 def model_class(dtype: torch.dtype) -> Callable[[Any], PackedModel]:
     if dtype == torch.float16:
         return PackedModel
-    # Importing Numba takes a while, and a run that finds all its replies stored never needs it.
-    from mad_eval.backends.local.cpu.model import CpuModel
-
     return partial(CpuModel, int8=dtype == torch.int8)

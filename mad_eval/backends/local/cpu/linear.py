@@ -12,7 +12,7 @@ from mad_eval.backends.local.cpu.lanes import LANES, WIDE
 from mad_eval.backends.local.cpu.system import as_array
 
 
-def linear(*parts: Any, int8: bool) -> "Linear":
+def linear(*parts: Any, int8: bool) -> Linear:
     """One layer for `parts`, which read the same input. It uses up their weights."""
     weights = [part.weight.data for part in parts]
     bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts])
@@ -25,7 +25,7 @@ def linear(*parts: Any, int8: bool) -> "Linear":
     return made
 
 
-def tied_head(head: Any, embedding: Any, int8: bool) -> "Linear":
+def tied_head(head: Any, embedding: Any, int8: bool) -> Linear:
     """An output layer whose weights the `embedding` reads too, in one copy where that can be."""
     kind = _fastest([head.weight.data], int8)
     if not issubclass(kind, PanelLinear):
@@ -37,7 +37,7 @@ def tied_head(head: Any, embedding: Any, int8: bool) -> "Linear":
     return made
 
 
-def _fastest(weights: list[Tensor], int8: bool) -> type["Linear"]:
+def _fastest(weights: list[Tensor], int8: bool) -> type[Linear]:
     has = torch.cpu.get_capabilities()
     short = weights[0].dtype == torch.bfloat16
     whole = all(multiplies(weight.shape) for weight in weights)

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import sys
 from contextlib import suppress
+from typing import Any
 
 import numba
 import numpy as np
@@ -42,7 +43,7 @@ def keep_freed_memory() -> None:
 
 def lazy_zeros(count: int, dtype: torch.dtype) -> Tensor:
     """Zeros that take up memory only once they are written to."""
-    private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
+    private: dict[str, Any] = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
     try:
         memory = mmap.mmap(-1, count * dtype.itemsize, **private)
     except OSError as error:
