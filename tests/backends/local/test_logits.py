@@ -40,7 +40,7 @@ SETTINGS = {
 PATHS = {"portable": lambda dtype: PackedModel, "cpu": cpu.model_class}
 
 
-def errors(reference, path, dtype=torch.float32):
+def errors(reference, path, dtype=torch.float32, device="cpu"):
     """Feed three sequences in ragged chunks and single tokens, through scattered pages."""
     rng = random.Random(0)
     texts = [[rng.randrange(256) for _ in range(length)] for length in (150, 67, 9)]
@@ -48,7 +48,7 @@ def errors(reference, path, dtype=torch.float32):
     under_test = copy.deepcopy(reference)
     for parameter in under_test.parameters():
         parameter.data = parameter.data.to(torch.bfloat16 if dtype == torch.int8 else dtype)
-    packed = PATHS[path](dtype)(under_test)
+    packed = PATHS[path](dtype)(under_test.to(device))
     packed.allocate(6)
     tables, done, found = [[4, 0, 2], [5, 1], [3]], [0, 0, 0], []
     while live := [row for row in range(3) if done[row] < len(texts[row])]:
@@ -60,7 +60,7 @@ def errors(reference, path, dtype=torch.float32):
             done[row] += len(chunk)
             wanted.append(expected[row][done[row] - count : done[row]])
         with torch.inference_mode():
-            found.append((packed.logits(spans).float() - torch.cat(wanted)).flatten())
+            found.append((packed.logits(spans).float().cpu() - torch.cat(wanted)).flatten())
     return torch.cat(found).abs() / expected[0].abs().max()
 
 
