@@ -5,7 +5,7 @@ python -m benchmarks.study [TABLE...]
 
 import sys
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 
@@ -28,6 +28,7 @@ TASKS = {
 }
 
 
+@cache
 def outcomes(cell: str) -> pd.DataFrame:
     return load(*cell.split("/", 1))
 

@@ -10,11 +10,10 @@ import torch
 from mad_eval.backends.local import memory
 from mad_eval.backends.local.plain import PACKED_TYPES
 from mad_eval.backends.vllm.program import list_gpus
-from mad_eval.records import Sampling
 from tests.backends.local import tiny
-from tests.backends.local.test_generation import HYBRID, WARM, generated, greedy, texts
+from tests.backends.local.test_generation import HYBRID, generated, greedy, seeded_requests, texts
 from tests.backends.local.test_logits import SETTINGS, errors
-from tests.backends.local.tiny import ask, replies
+from tests.backends.local.tiny import replies
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -44,8 +43,7 @@ def test_greedy_replies_equal_generate(get, tmp_path, kind, settings):
 
 
 def test_a_seed_draws_the_reply_that_it_draws_on_the_cpu(get, llama):
-    samplings = [WARM, Sampling(0.7, top_p=0.8), Sampling(1.2, top_k=5), Sampling(1, 0.9, 20, 1.3)]
-    requests = [ask("Hello", 20, sampling=samplings[n % 4], seed=n) for n in range(8)]
+    requests = seeded_requests()
     on_cpu, on_gpu = (replies(get(llama, device=name), *requests) for name in ("cpu", "cuda"))
     for expected, found in zip(on_cpu, on_gpu, strict=True):
         assert found.text == expected.text

@@ -27,6 +27,11 @@ def texts(count, seed=0):
     return ["".join(rng.choices(words, k=rng.randint(1, 4))) for _ in range(count)]
 
 
+def seeded_requests():
+    samplings = [WARM, Sampling(0.7, top_p=0.8), Sampling(1.2, top_k=5), Sampling(1, 0.9, 20, 1.3)]
+    return [ask("Hello", 20, sampling=samplings[n % 4], seed=n) for n in range(8)]
+
+
 def generated(folder, prompts, max_tokens=12):
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -93,8 +98,7 @@ def test_other_models_take_plain_generate_and_the_log_says_why(
 
 
 def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(get, llama, path):
-    samplings = [WARM, Sampling(0.7, top_p=0.8), Sampling(1.2, top_k=5), Sampling(1, 0.9, 20, 1.3)]
-    requests = [ask("Hello", 20, sampling=samplings[n % 4], seed=n) for n in range(8)]
+    requests = seeded_requests()
     backend = get(llama)
     alone = [replies(backend, request)[0].text for request in requests]
     assert [reply.text for reply in replies(backend, *requests)] == alone
